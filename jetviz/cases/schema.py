@@ -1,0 +1,36 @@
+"""The names, dimensions and units that every case shares."""
+
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+SIMULATED_SOURCE = "jetviz's own simulation of the paper's cases, not the paper's CONVERGE data"
+
+LONGITUDINAL = ("slice", "projection")
+PLANES = ("plane_2mm", "plane_10mm")
+MODALITIES = LONGITUDINAL + PLANES
+
+
+class Variable(NamedTuple):
+    long_name: str
+    units: str
+    projected_units: str
+    signed: bool
+
+
+VARIABLES = {
+    "rho": Variable("argon partial density", "kg/m3", "kg/m2", False),
+    "Y": Variable("argon mass fraction", "1", "m", False),
+    "k": Variable("modelled turbulent kinetic energy", "m2/s2", "m3/s2", False),
+    "u": Variable("velocity along x", "m/s", "m2/s", True),
+    "v": Variable("velocity along y", "m/s", "m2/s", True),
+    "w": Variable("velocity along z", "m/s", "m2/s", True),
+}
+FLOW_VARIABLES = ("rho", "u", "v", "w")
+
+
+def variable_attrs(name: str, modality: str) -> dict[str, str]:
+    """The `long_name` and `units` of a variable as `modality` shows it."""
+    variable = VARIABLES[name]
+    if modality == "projection":
+        return {"long_name": f"{variable.long_name}, integrated along y", "units": variable.projected_units}
+    return {"long_name": variable.long_name, "units": variable.units}

@@ -1,0 +1,124 @@
+"""From a 3D field on a rectilinear grid to the four 2D modalities."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from scipy import sparse
+
+from jetviz.cases.schema import LONGITUDINAL, VARIABLES, variable_attrs
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """What the views show. Lengths are in m, from the nozzle's centre; the jet runs along z."""
+
+    length: float = 20e-3
+    width: float = 10e-3
+    pixels: int = 64
+    """Pixels across every view. They are square, so this also sets how many lie along z."""
+    planes: tuple[tuple[float, float], ...] = ((2e-3, 5e-3), (10e-3, 8e-3))
+    """Each transverse plane's distance and width."""
+
+    def across(self, width: float) -> Array:
+        return (np.arange(self.pixels) + 0.5 - self.pixels / 2) * width / self.pixels
+
+    def coordinates(self) -> dict[str, dict[str, Any]]:
+        """Each modality's pixel centres: rows, columns, then a plane's position."""
+        pixel = self.width / self.pixels
+        along = (np.arange(round(self.length / pixel)) + 0.5) * pixel
+        views: dict[str, dict[str, Any]] = {name: {"z": along, "x": self.across(self.width)} for name in LONGITUDINAL}
+        for z, width in self.planes:
+            views[f"plane_{z * 1e3:g}mm"] = {"y": self.across(width), "x": self.across(width), "z": z}
+        return views
+
+
+def _cubic_stencil(centres: Array, points: Array) -> tuple[Array, Array]:
+    """Catmull-Rom indices and weights, each `(point, 4)`.
+
+    Linear weights would blur by an amount that beats with the ratio of pixel to cell.
+    """
+    position = np.interp(points, centres, np.arange(len(centres)))
+    base = np.floor(position).astype(int)
+    basis = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+    indices = np.clip(base[:, None] + np.arange(-1, 3), 0, len(centres) - 1)
+    return indices, np.vander(position - base, 4, increasing=True) @ basis
+
+
+def _sampler(indices: Array, weights: Array, rows: int, columns: int) -> sparse.csr_array:
+    """The matrix whose row r sums the r-th equal share of `weights` over its `indices`."""
+    row = np.repeat(np.arange(rows), weights.size // rows)
+    return sparse.csr_array((weights.ravel(), (row, indices.ravel())), shape=(rows, columns)).astype(np.float32)
+
+
+class Camera:
+    """Takes the views of fields on the cell centres `x`, `y`, `z`, from `angle` degrees round the axis."""
+
+    def __init__(self, x: Array, y: Array, z: Array, framing: Framing, angle: float = 0.0) -> None:
+        self._x, self._y = x, y
+        self._cos, self._sin = float(np.cos(np.radians(angle))), float(np.sin(np.radians(angle)))
+        self._pixels = framing.pixels
+        self._across, self._along = {}, {}
+        depth = np.linspace(y[0], y[-1], 2 * round((y[-1] - y[0]) / np.diff(y).min()))
+        for modality, coords in framing.coordinates().items():
+            columns = coords["x"]
+            if modality == "slice":
+                across = self._cross_section(columns[:, None], np.zeros(1))
+            elif modality == "projection":
+                across = self._cross_section(columns[:, None], depth) * np.float32(depth[1] - depth[0])
+            else:
+                across = self._cross_section(*(grid.reshape(-1, 1) for grid in np.meshgrid(columns, coords["y"])))
+            stations = np.atleast_1d(coords["z"])
+            self._across[modality] = across
+            self._along[modality] = _sampler(*_cubic_stencil(z, stations), len(stations), len(z))
+
+    def _cross_section(self, x: Array, y: Array) -> sparse.csr_array:
+        """Sum the samples at `(pixel, sample)` points, given in the camera's own axes."""
+        x, y = self._cos * x - self._sin * y, self._sin * x + self._cos * y
+        i, along_x = _cubic_stencil(self._x, x.ravel())
+        j, along_y = _cubic_stencil(self._y, y.ravel())
+        cells = i[:, :, None] * len(self._y) + j[:, None, :]
+        return _sampler(cells, along_x[:, :, None] * along_y[:, None, :], len(x), len(self._x) * len(self._y))
+
+    def _view(self, modality: str, name: str, field: Array) -> Array:
+        across, along = self._across[modality], self._along[modality]
+        columns = field.reshape(-1, field.shape[-1])
+        if modality in LONGITUDINAL:
+            image = along @ (across @ columns).T
+        else:
+            image = (across @ (columns[:, along.indices] @ along.data)).reshape(self._pixels, -1)
+        # Cubic weights overshoot at a sharp edge.
+        ceiling = 1 if name == "Y" and modality != "projection" else None
+        return image if VARIABLES[name].signed else np.clip(image, 0, ceiling)
+
+    def __call__(self, fields: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
+        """Turn `(x, y, z)` fields into images by modality and variable."""
+        views = {}
+        for modality in self._across:
+            names = fields if modality in LONGITUDINAL else ["rho"]
+            images = {name: self._view(modality, name, fields[name]) for name in names}
+            if "u" in images:
+                u, v = images["u"], images["v"]
+                images["u"], images["v"] = self._cos * u + self._sin * v, self._cos * v - self._sin * u
+            views[modality] = images
+        return views
+
+
+def assemble_case(
+    movies: Mapping[str, Mapping[str, Array]], time: Array, framing: Framing, attrs: Mapping[str, Any]
+) -> xr.DataTree:
+    """Label `(time, row, column)` arrays, keyed by modality and variable, as a case."""
+    groups = {"/": xr.Dataset(attrs=attrs)}
+    for modality, coords in framing.coordinates().items():
+        dims = ("time", *list(coords)[:2])
+        labels = {axis: (axis if axis in dims else (), values, {"units": "m"}) for axis, values in coords.items()}
+        groups[modality] = xr.Dataset(
+            {name: (dims, movie, variable_attrs(name, modality)) for name, movie in movies[modality].items()},
+            {"time": ("time", time, {"units": "s"}), **labels},
+        )
+    return xr.DataTree.from_dict(groups)
