@@ -1,0 +1,1 @@
+"""Errors, baselines, jet quantities and spectra."""

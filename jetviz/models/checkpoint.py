@@ -1,0 +1,56 @@
+"""Checkpoint files: one safetensors file that holds the weights and the model card."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from jetviz.errors import JetvizError
+from jetviz.files import atomic
+from jetviz.models.card import ModelCard
+from jetviz.models.unet import Architecture
+
+FORMAT_VERSION = 1
+STEP = ".step"
+LEAST_TO_PACK = 2**14
+"""Smaller tensors cost little to keep whole, and include the sensitive first and last layers."""
+
+
+def _pack(name: str, tensor: Tensor) -> dict[str, Tensor]:
+    """Store a large weight matrix as 8-bit multiples of a step for each row."""
+    if tensor.ndim != 2 or tensor.numel() < LEAST_TO_PACK or not name.endswith(".weight"):
+        return {name: tensor}
+    step = tensor.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+    return {name: (tensor / step).round().to(torch.int8), name + STEP: step}
+
+
+def write_checkpoint(path: Path, card: ModelCard, tensors: Mapping[str, Tensor]) -> None:
+    packed = {}
+    for name, tensor in tensors.items():
+        packed |= _pack(name, tensor.detach().cpu().contiguous())
+    with atomic(path) as draft:
+        save_file(packed, draft, {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(card))})
+
+
+def read_checkpoint(path: Path) -> tuple[ModelCard, dict[str, Tensor]]:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata, stored = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        raise JetvizError(f"{path} is not a whole safetensors file: {error}") from error
+    if "card" not in metadata:
+        raise JetvizError(f"{path} is not a jetviz checkpoint: it has no model card.")
+    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+        raise JetvizError(
+            f"{path} has checkpoint format {version}; this jetviz reads {FORMAT_VERSION}. Upgrade jetviz."
+        )
+    fields = json.loads(metadata["card"])
+    card = ModelCard(**{**fields, "architecture": Architecture(**fields["architecture"])})
+    return card, {
+        name: tensor * stored.get(name + STEP, 1) for name, tensor in stored.items() if not name.endswith(STEP)
+    }

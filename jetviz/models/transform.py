@@ -1,0 +1,103 @@
+"""Feature transforms: one set of fields inferred from another at the same instant."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+from torch import Tensor
+from torch.nn import functional as F
+
+from jetviz.cases.geometry import check_frame, frames_of
+from jetviz.cases.schema import LONGITUDINAL, variable_attrs
+from jetviz.cases.store import CaseLike, view_of
+from jetviz.errors import JetvizError
+from jetviz.models.card import ModelCard, source_token
+from jetviz.models.catalogue import TRANSFORMS, Transform
+from jetviz.models.forecaster import Frames
+from jetviz.models.unet import SwinUNet
+
+ROW_OFFSETS = (-6, -3, -1, 0, 1, 3, 6)
+"""The projection's rows that a plane sees, in pixels from its own position."""
+LIFTED_CHANNELS = 3 * len(ROW_OFFSETS) + 3
+
+
+def crosses_geometry(task: Transform) -> bool:
+    return task.source in LONGITUDINAL and task.targets[0] not in LONGITUDINAL
+
+
+def output_coordinates(card: ModelCard, view: xr.Dataset, target: str) -> dict[str, Any]:
+    """The pixel centres of `target`: rows, columns, then a plane's position."""
+    if target in LONGITUDINAL:
+        return {"z": view.z.values, "x": view.x.values}
+    pixels = card.planes[target]["pixels"]
+    across = (np.arange(pixels) + 0.5 - pixels / 2) * card.pixel_sizes[target]
+    return {"y": across, "x": across, "z": card.planes[target]["z"]}
+
+
+def lift(projection: Tensor, view: xr.Dataset, plane: dict[str, Any]) -> Tensor:
+    """Lay the rows of a `(batch, 1, z, x)` projection that lie near a plane onto that plane's pixels.
+
+    Pixel (x, y) gets each row's value at x, which is the line of sight through it, and at plus and
+    minus its radius, which is where an Abel inversion would look. Its coordinates follow.
+    """
+    x, z = view.x.values, view.z.values
+    if not z[0] <= plane["z"] <= z[-1]:
+        raise JetvizError(f"The projection does not reach the plane at z = {plane['z'] * 1e3:g} mm.")
+    columns, rows = np.meshgrid(plane["x"], plane["y"])
+    radius = np.hypot(columns, rows)
+    across = np.stack([columns, radius, -radius]).reshape(1, -1)
+    along = plane["z"] + np.array(ROW_OFFSETS)[:, None] * (z[1] - z[0])
+    points = np.stack(np.broadcast_arrays((across - x[0]) / np.ptp(x), (along - z[0]) / np.ptp(z)), -1) * 2 - 1
+    grid = projection.new_tensor(points).expand(len(projection), -1, -1, -1)
+    sampled = F.grid_sample(projection, grid, align_corners=True).view(len(projection), -1, *radius.shape)
+    place = projection.new_tensor(np.stack([columns, rows, np.full_like(rows, plane["z"] / 4)]) * 1e3)
+    return torch.cat([sampled, place.expand(len(projection), -1, -1, -1)], 1)
+
+
+def field_scale(card: ModelCard, modality: str, variables: Sequence[str]) -> Tensor:
+    return torch.tensor([card.scales[modality][name] for name in variables]).view(-1, 1, 1)
+
+
+def network_input(card: ModelCard, view: xr.Dataset, fields: Tensor, target: str) -> Tensor:
+    """What the network reads to infer `target` from `fields`, a batch of the view's frames in SI units."""
+    task = TRANSFORMS[card.task]
+    images = fields / field_scale(card, task.source, task.inputs).to(fields.device)
+    return lift(images, view, output_coordinates(card, view, target)) if crosses_geometry(task) else images
+
+
+class TransformModel:
+    def __init__(self, name: str, card: ModelCard, network: SwinUNet, training_mean: dict[str, Tensor]) -> None:
+        self.name, self.card, self.network, self.training_mean = name, card, network, training_mean
+        self.task, self.device = TRANSFORMS[card.task], next(network.parameters()).device
+
+    @torch.inference_mode()
+    def estimate(self, view: xr.Dataset, frames: Sequence[int], target: str) -> Frames:
+        """Infer `target` from the source `view`, as `(frame, variable, row, column)` in SI units."""
+        self.card.check(view, self.task.inputs)
+        fields = torch.from_numpy(frames_of(view, self.task.inputs, list(frames))).to(self.device)
+        if not fields.isfinite().all():
+            raise JetvizError("The frame has missing values, and the model needs every pixel.")
+        source = fields.new_tensor([source_token(view, with_modality=False)])
+        output = self.network(network_input(self.card, view, fields, target), source)
+        return (output.cpu() * field_scale(self.card, target, self.task.outputs)).numpy()
+
+    def transform(self, case: CaseLike, frame: int) -> xr.DataTree:
+        """Infer the outputs at one frame. The result has a child for each output modality."""
+        view = view_of(case, self.task.source)
+        check_frame(view, frame)
+        attrs = {name: value for name, value in view.attrs.items() if name != "modality"}
+        groups = {"/": xr.Dataset(attrs={**attrs, "model": self.name})}
+        for target in self.task.targets:
+            coords = output_coordinates(self.card, view, target)
+            dims, images = tuple(coords)[:2], self.estimate(view, [frame], target)[0]
+            labels = {axis: (axis if axis in dims else (), values, {"units": "m"}) for axis, values in coords.items()}
+            groups[target] = xr.Dataset(
+                {
+                    name: (dims, image, variable_attrs(name, target))
+                    for name, image in zip(self.task.outputs, images, strict=True)
+                },
+                {**labels, "time": view.time.variable[frame], "frame": frame},
+            )
+        return xr.DataTree.from_dict(groups)

@@ -1,0 +1,1 @@
+"""Training: recipes, samples, objectives and the loop."""

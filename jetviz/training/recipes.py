@@ -1,0 +1,52 @@
+"""How each shipped model is trained."""
+
+import math
+from dataclasses import dataclass
+
+from jetviz.cases.table import TRAINING_CASES
+from jetviz.errors import JetvizError, require_choice
+from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS
+
+VALIDATION_RUN = "validation"
+"""A fine ideal-gas LES with its own seed. It is simulated into the cache when it is first needed."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    objective: str
+    """A rollout strategy (single-step, multi-step or pushforward), or the name of a transform."""
+    steps: int
+    batch: int
+    learning_rate: float
+    width: int = 80
+    unroll: int = 1
+    start_from: str | None = None
+    """A model whose weights and normalisation this one starts with."""
+    cases: tuple[str, ...] = TRAINING_CASES
+    validation: str = VALIDATION_RUN
+    angles: int = 16
+    """Table 1's LES is also seen from this many directions round its axis."""
+    les_share: float = 0.85
+    """The share of samples drawn from LES cases. The smooth RANS cases teach little."""
+    weight_decay: float = 0.05
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_choice("objective", self.objective, (*ROLLOUT_MODELS, *TRANSFORMS))
+        for name in ("steps", "batch", "learning_rate", "width", "unroll", "angles"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise JetvizError(f"The recipe's {name} must be positive, not {getattr(self, name)}.")
+        if self.width % 20:
+            raise JetvizError(f"The width must be a multiple of 20, the width of an attention head, not {self.width}.")
+        if self.seed < 0:
+            raise JetvizError(f"The seed must be 0 or more, not {self.seed}.")
+        if not self.cases:
+            raise JetvizError("The recipe needs at least one training case.")
+
+
+RECIPES = {
+    "single-step": Recipe("single-step", steps=9000, batch=16, learning_rate=2e-3),
+    "multi-step": Recipe("multi-step", steps=1500, batch=8, learning_rate=5e-4, unroll=5, start_from="single-step"),
+    "pushforward": Recipe("pushforward", steps=1500, batch=8, learning_rate=3e-4, unroll=5, start_from="single-step"),
+    **{name: Recipe(name, steps=3000, batch=16, learning_rate=4e-3, width=40) for name in TRANSFORMS},
+}
