@@ -18,7 +18,7 @@ def _spacing(view: xr.Dataset, axis: str) -> float:
     return float(steps.mean())
 
 
-def image_dims(view: xr.Dataset) -> tuple[str, str]:
+def image_dims(view: xr.Dataset | xr.DataArray) -> tuple[str, str]:
     """The names of the row and column axes."""
     return "z" if "z" in view.dims else "y", "x"
 

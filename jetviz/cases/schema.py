@@ -27,6 +27,11 @@ VARIABLES = {
 }
 FLOW_VARIABLES = ("rho", "u", "v", "w")
 
+METRICS = ("MAE", "RMSE", "VRMSE")
+REGIONS = ("all", "jet")
+JET_THRESHOLD = 0.03
+"""The jet is where rho passes this share of the case's peak: about 1 kg/m3 on a sample case's slice."""
+
 
 def variable_attrs(name: str, modality: str) -> dict[str, str]:
     """The `long_name` and `units` of a variable as `modality` shows it."""

@@ -1,6 +1,5 @@
 """Case files: NetCDF-4, one group per modality."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -65,26 +64,24 @@ def _check_format(path: Path) -> None:
         )
 
 
+def case_path(case: str | Path) -> Path:
+    """The file of a Table 1 name, or of a path."""
+    shipped = isinstance(case, str) and plain_name(case) in TABLE
+    path = SAMPLE_DATA / f"{plain_name(str(case))}.nc" if shipped else Path(case).expanduser()
+    if not path.is_file():
+        raise JetvizError(f"Unknown case '{case}'. Give the path of a case file, or one of: {', '.join(TABLE)}.")
+    return path
+
+
 def open_case(case: CaseLike) -> xr.DataTree:
     """Open a case of Table 1 by name, or any case file by path. Fields load when they are first used."""
     if isinstance(case, xr.DataTree):
         return case
-    path = Path(case).expanduser()
-    if isinstance(case, str) and plain_name(case) in TABLE:
-        path = SAMPLE_DATA / f"{plain_name(case)}.nc"
-    if not path.is_file():
-        raise JetvizError(f"Unknown case '{case}'. Give the path of a case file, or one of: {', '.join(TABLE)}.")
+    path = case_path(case)
     _check_format(path)
     tree = xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False)
     tree.attrs.setdefault("name", path.stem)
     return tree
-
-
-@lru_cache(maxsize=len(TABLE))
-def sample_case(name: str) -> xr.DataTree:
-    """A shipped case, opened once and shared. Unlike `open_case`, it never takes `name` for a path."""
-    require_choice("case", name, TABLE)
-    return open_case(name)
 
 
 def view_of(case: CaseLike, modality: str) -> xr.Dataset:

@@ -1,0 +1,1 @@
+"""Scripts that measure jetviz and write the results into docs/."""
