@@ -12,7 +12,9 @@ def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence
     table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows))
     print(table, end="\n\n")
     path = DOCS / page
-    text, found = re.subn(rf"(<!-- {name} -->\n).*?(<!-- end -->)", lambda m: f"{m[1]}{table}\n{m[2]}", path.read_text(), flags=re.S)
+    text, found = re.subn(
+        rf"(<!-- {name} -->\n).*?(<!-- end -->)", lambda m: f"{m[1]}{table}\n{m[2]}", path.read_text(), flags=re.S
+    )
     if not found:
         raise SystemExit(f"{path} has no place for the table '{name}'.")
     path.write_text(text)

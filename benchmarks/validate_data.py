@@ -56,10 +56,20 @@ def main() -> None:
         Check("Ladenburg's air jet: Mach disk (mm)", steepest_rise(z, pressure) * 1e3, 0.9 * 13.3, 1.1 * 13.3),
         Check("Long RANS past 25 diameters: least penetration constant G", (tips / law)[far].min(), 2.1, 3.6),
         Check("Long RANS past 25 diameters: greatest G", (tips / law)[far].max(), 2.1, 3.6),
-        Check("Long RANS past 25 diameters: exponent of time", np.polyfit(np.log(times[far]), np.log(tips[far]), 1)[0], 0.45, 0.55),
+        Check(
+            "Long RANS past 25 diameters: exponent of time",
+            np.polyfit(np.log(times[far]), np.log(tips[far]), 1)[0],
+            0.45,
+            0.55,
+        ),
     ]
     rows = [
-        (c.name, f"{c.value:.3f}", f"{c.low:.4g} or more" if c.high == np.inf else f"{c.low:.4g} to {c.high:.4g}", "yes" if c.holds else "**no**")
+        (
+            c.name,
+            f"{c.value:.3f}",
+            f"{c.low:.4g} or more" if c.high == np.inf else f"{c.low:.4g} to {c.high:.4g}",
+            "yes" if c.holds else "**no**",
+        )
         for c in checks
     ]
     publish("data.md", "checks", ("Check", "Measured", "Required", "Holds"), rows)

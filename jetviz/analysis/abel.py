@@ -13,8 +13,8 @@ from jetviz.cases.schema import LONGITUDINAL
 from jetviz.models.catalogue import Transform
 from jetviz.models.forecaster import Frames
 
-SMOOTHING = 0.0
-"""The strength of the inversion's Tikhonov smoothing, chosen on the validation run."""
+SMOOTHING = {"slice": 100.0, "plane_2mm": 10.0, "plane_10mm": 100.0}
+"""The Tikhonov smoothing that gave each inversion its lowest MAE in rho on the validation run."""
 
 
 def has_abel_baseline(task: Transform) -> bool:
@@ -31,8 +31,8 @@ def _abel_matrix(size: int, direction: str, smoothing: float) -> NDArray[np.floa
     """PyAbel's transform of profiles at radii 0, 1, 2, ... The transform is linear, so one matrix serves every row."""
     from abel.daun import daun_transform
 
-    regulariser = ("diff", smoothing) if direction == "inverse" and smoothing else 0.0
-    return np.asarray(daun_transform(np.eye(size), regulariser, degree=1, direction=direction, verbose=False))
+    regulariser = ("diff", smoothing) if smoothing else 0.0
+    return np.asarray(daun_transform(np.eye(size), regulariser, degree=3, direction=direction, verbose=False))
 
 
 def abel_estimate(
@@ -40,7 +40,7 @@ def abel_estimate(
     target: xr.Dataset,
     variables: Sequence[str],
     frames: Sequence[int],
-    smoothing: float = SMOOTHING,
+    smoothing: float | None = None,
 ) -> Frames:
     """Estimate `target`'s fields from `source`'s, as `(frame, variable, row, column)`.
 
@@ -49,6 +49,7 @@ def abel_estimate(
     """
     pixel, x = pixel_size(source), source.x.values
     radii = np.arange(round(abs(x).max() / pixel) + 1) * pixel
+    smoothing = SMOOTHING.get(target.attrs["modality"], 0.0) if smoothing is None else smoothing
     inverse = source.attrs["modality"] == "projection"
     abel = _abel_matrix(len(radii), "inverse" if inverse else "forward", smoothing) * pixel ** (-1 if inverse else 1)
     fields = frames_of(source, variables, list(frames))

@@ -1,14 +1,15 @@
 """How far a rollout is from the truth, and how that compares with doing nothing."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 import xarray as xr
 
 from jetviz.cases.geometry import check_steps, flow_variables, frames_of
+from jetviz.cases.schema import JET_THRESHOLD, METRICS, REGIONS
 from jetviz.errors import JetvizError
 from jetviz.models.forecaster import Forecaster, Frames, Persistence
+from jetviz.progress import track
 
 FIRST_START, START_SPACING = 20, 8
 BATCH_PIXELS = 2**16
@@ -35,7 +36,7 @@ def scoring_starts(view: xr.Dataset, horizon: int = 1, stride: int = 1) -> range
 
 def batches(view: xr.Dataset, frames: Sequence[int]) -> Iterator[Sequence[int]]:
     size = max(1, BATCH_PIXELS * view.sizes["time"] // int(np.prod(list(view.sizes.values()))))
-    return (frames[first : first + size] for first in range(0, len(frames), size))
+    return track([frames[first : first + size] for first in range(0, len(frames), size)])
 
 
 def rollout_pairs(
@@ -44,22 +45,48 @@ def rollout_pairs(
     """Yield `(starts, step, prediction, truth)` for rising `starts`, wherever the case has the truth."""
     variables, last = flow_variables(view), view.sizes["time"] - 1
     for batch in batches(view, starts):
-        steps = min(horizon, (last - batch[0]) // stride)
-        for step, states in enumerate(islice(forecaster.steps(view, batch, stride), steps), 1):
+        steps = track(range(1, min(horizon, (last - batch[0]) // stride) + 1))
+        for step, states in zip(steps, forecaster.steps(view, batch, stride), strict=False):
             fitting = [start for start in batch if start + step * stride <= last]
             truth = frames_of(view, variables, [start + step * stride for start in fitting])
             yield fitting, step, states[: len(fitting)], truth
 
 
-def rollout_mae(
+def image_errors(prediction: Frames, truth: Frames, mask: Frames) -> Frames:
+    """MAE, RMSE and VRMSE of each image over the pixels in `mask`, stacked on a last axis.
+
+    VRMSE is the RMSE over the truth's standard deviation. Any of them is NaN where it is undefined.
+    """
+
+    def mean(values: Frames) -> Frames:
+        return np.einsum("...ij,...ij->...", values, mask) / mask.sum((-2, -1))
+
+    error = prediction - truth
+    with np.errstate(invalid="ignore"):
+        rmse, spread = np.sqrt(mean(error**2)), np.sqrt(mean((truth - mean(truth)[..., None, None]) ** 2))
+        return np.stack([mean(abs(error)), rmse, rmse / np.where(spread > 0, spread, np.nan)], -1)
+
+
+def rollout_errors(
     forecaster: Forecaster, view: xr.Dataset, starts: Sequence[int], horizon: int, stride: int = 1
 ) -> xr.DataArray:
-    """MAE by `(start, horizon, variable)`; NaN past the end of the case."""
-    coords = {"start": list(starts), "horizon": np.arange(1, horizon + 1), "variable": list(flow_variables(view))}
-    errors = xr.DataArray(np.nan, coords, list(coords), "mae")
+    """Errors by `(start, horizon, region, variable, metric)`; NaN past the end of the case.
+
+    The region "jet" holds the pixels where the true rho is over `JET_THRESHOLD` of the case's peak.
+    """
+    coords = {
+        "start": list(starts),
+        "horizon": list(range(1, horizon + 1)),
+        "region": list(REGIONS),
+        "variable": list(flow_variables(view)),
+        "metric": list(METRICS),
+    }
+    errors, edge = np.full([*map(len, coords.values())], np.nan), JET_THRESHOLD * float(view.rho.max())
     for fitting, step, prediction, truth in rollout_pairs(forecaster, view, starts, horizon, stride):
-        errors.loc[fitting, step] = mae(prediction, truth)
-    return errors
+        jet = (truth[:, :1] > edge).astype(np.float32)
+        regions = [image_errors(prediction, truth, mask) for mask in (np.ones_like(jet), jet)]
+        errors[np.searchsorted(starts, fitting), step - 1] = np.stack(regions, 1)
+    return xr.DataArray(errors, coords)
 
 
 def rounding_floor(view: xr.Dataset) -> xr.DataArray:
@@ -71,15 +98,18 @@ def rounding_floor(view: xr.Dataset) -> xr.DataArray:
     )
 
 
-def ratio_to_baseline(errors: xr.DataArray, baseline: xr.DataArray, floor: xr.DataArray) -> xr.DataArray:
-    """Summed `errors` over summed `baseline` errors; NaN where the baseline's are only rounding."""
-    reference = baseline.mean("start")
-    return errors.mean("start") / reference.where(reference > floor)
+def ratio_to_persistence(errors: xr.DataArray, view: xr.Dataset, stride: int = 1) -> xr.DataArray:
+    """The summed MAE in `rollout_errors` over persistence's, by `(horizon, variable)`.
+
+    It is NaN where persistence's error is only rounding.
+    """
+    baseline = rollout_errors(Persistence(), view, errors.start.values.tolist(), errors.sizes["horizon"], stride)
+    mean, reference = (one.sel(region="all", metric="MAE", drop=True).mean("start") for one in (errors, baseline))
+    return mean / reference.where(reference > rounding_floor(view))
 
 
 def error_ratio(forecaster: Forecaster, view: xr.Dataset, horizons: Sequence[int] = (1, 5)) -> xr.DataArray:
     """The headline score at each horizon: MAE over persistence's, averaged over rho, u, v and w."""
     scoring_starts(view, max(horizons))
-    starts = scoring_starts(view, min(horizons))
-    errors, baseline = (rollout_mae(one, view, starts, max(horizons)) for one in (forecaster, Persistence()))
-    return ratio_to_baseline(errors, baseline, rounding_floor(view)).mean("variable").sel(horizon=list(horizons))
+    errors = rollout_errors(forecaster, view, scoring_starts(view, min(horizons)), max(horizons))
+    return ratio_to_persistence(errors, view).mean("variable").sel(horizon=list(horizons))

@@ -63,7 +63,7 @@ def rollout_frames(view: xr.Dataset, start: int, horizon: int, stride: int) -> N
     end, last = start + horizon * stride, view.sizes["time"] - 1
     if end > last:
         raise JetvizError(
-            f"Horizon {horizon} at stride {stride} from frame {start} ends at frame {end}, past the last frame ({last}). "
-            "Start earlier or shorten the horizon."
+            f"Horizon {horizon} at stride {stride} from frame {start} ends at frame {end}, "
+            f"past the last frame ({last}). Start earlier or shorten the horizon."
         )
     return np.arange(start + stride, end + 1, stride)

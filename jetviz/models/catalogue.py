@@ -1,12 +1,16 @@
-"""The names of the shipped models, and what each transform maps. Importing this does not load torch."""
+"""The shipped models, and how any checkpoint is found and identified. Importing this does not load torch."""
 
+import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from safetensors import SafetensorError, safe_open
 
 from jetviz.cases.schema import FLOW_VARIABLES, PLANES
 from jetviz.errors import JetvizError
 from jetviz.files import ASSETS
 
+FORMAT_VERSION = 1
 MODEL_SOURCE = "trained by jetviz on its own simulations, not the paper's weights"
 ROLLOUT_MODELS = ("single-step", "multi-step", "pushforward")
 
@@ -39,3 +43,19 @@ def checkpoint_path(model: str | Path) -> Path:
             f"Unknown model '{model}'. Give the path of a checkpoint, or one of: {', '.join(SHIPPED_MODELS)}."
         )
     return path
+
+
+def read_card(path: Path) -> dict[str, Any]:
+    """The fields of a checkpoint's model card."""
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+    except SafetensorError as error:
+        raise JetvizError(f"{path} is not a whole safetensors file: {error}") from error
+    if "card" not in metadata:
+        raise JetvizError(f"{path} is not a jetviz checkpoint: it has no model card.")
+    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+        raise JetvizError(
+            f"{path} has checkpoint format {version}; this jetviz reads {FORMAT_VERSION}. Upgrade jetviz."
+        )
+    return json.loads(metadata["card"])

@@ -6,16 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from jetviz.errors import JetvizError
 from jetviz.files import atomic
 from jetviz.models.card import ModelCard
+from jetviz.models.catalogue import FORMAT_VERSION, read_card
 from jetviz.models.unet import Architecture
 
-FORMAT_VERSION = 1
 STEP = ".step"
 LEAST_TO_PACK = 2**14
 """Smaller tensors cost little to keep whole, and include the sensitive first and last layers."""
@@ -38,18 +36,7 @@ def write_checkpoint(path: Path, card: ModelCard, tensors: Mapping[str, Tensor])
 
 
 def read_checkpoint(path: Path) -> tuple[ModelCard, dict[str, Tensor]]:
-    try:
-        with safe_open(path, "pt") as file:
-            metadata, stored = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except SafetensorError as error:
-        raise JetvizError(f"{path} is not a whole safetensors file: {error}") from error
-    if "card" not in metadata:
-        raise JetvizError(f"{path} is not a jetviz checkpoint: it has no model card.")
-    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
-        raise JetvizError(
-            f"{path} has checkpoint format {version}; this jetviz reads {FORMAT_VERSION}. Upgrade jetviz."
-        )
-    fields = json.loads(metadata["card"])
+    fields, stored = read_card(path), load_file(path)
     card = ModelCard(**{**fields, "architecture": Architecture(**fields["architecture"])})
     return card, {
         name: tensor * stored.get(name + STEP, 1) for name, tensor in stored.items() if not name.endswith(STEP)

@@ -1,12 +1,15 @@
 """Where models run."""
 
+import os
+
 import torch
 
 from jetviz.errors import JetvizError
 
 
 def pick_device(name: str | None = None) -> torch.device:
-    """The device called `name`; by default CUDA, then Apple's MPS, then the CPU."""
+    """The device called `name`; by default $JETVIZ_DEVICE, then CUDA, Apple's MPS and the CPU."""
+    name = name or os.environ.get("JETVIZ_DEVICE")
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     present = [kind for kind, found in available.items() if found]
     choices = present + [f"cuda:{index}" for index in range(torch.cuda.device_count())]

@@ -27,7 +27,7 @@ class Context(NamedTuple):
     """The typical change of each variable over this step."""
 
 
-def step_context(card: ModelCard, view: xr.Dataset, stride: int) -> Context:
+def step_context(card: ModelCard, view: xr.Dataset, stride: float) -> Context:
     """The context of one sample of `view`, for a step of `stride` time units."""
     modality = view.attrs["modality"]
     scale, change = (

@@ -51,7 +51,7 @@ def lift(projection: Tensor, view: xr.Dataset, plane: dict[str, Any]) -> Tensor:
     along = plane["z"] + np.array(ROW_OFFSETS)[:, None] * (z[1] - z[0])
     points = np.stack(np.broadcast_arrays((across - x[0]) / np.ptp(x), (along - z[0]) / np.ptp(z)), -1) * 2 - 1
     grid = projection.new_tensor(points).expand(len(projection), -1, -1, -1)
-    sampled = F.grid_sample(projection, grid, align_corners=True).view(len(projection), -1, *radius.shape)
+    sampled = F.grid_sample(projection, grid, "bicubic", align_corners=True).view(len(projection), -1, *radius.shape)
     place = projection.new_tensor(np.stack([columns, rows, np.full_like(rows, plane["z"] / 4)]) * 1e3)
     return torch.cat([sampled, place.expand(len(projection), -1, -1, -1)], 1)
 
@@ -60,11 +60,24 @@ def field_scale(card: ModelCard, modality: str, variables: Sequence[str]) -> Ten
     return torch.tensor([card.scales[modality][name] for name in variables]).view(-1, 1, 1)
 
 
-def network_input(card: ModelCard, view: xr.Dataset, fields: Tensor, target: str) -> Tensor:
-    """What the network reads to infer `target` from `fields`, a batch of the view's frames in SI units."""
+def encode(card: ModelCard, view: xr.Dataset, fields: Tensor, target: str) -> tuple[Tensor, Tensor]:
+    """From a batch of the view's frames in SI units: the network's input, and the `gain` for `decode`."""
     task = TRANSFORMS[card.task]
     images = fields / field_scale(card, task.source, task.inputs).to(fields.device)
-    return lift(images, view, output_coordinates(card, view, target)) if crosses_geometry(task) else images
+    if not crosses_geometry(task):
+        return images, images.new_ones(len(images), 1, 1, 1)
+    images = lift(images, view, output_coordinates(card, view, target))
+    on_line = images[:, [3 * ROW_OFFSETS.index(0)], :1].clamp(min=0) * card.scales[task.source]["rho"]
+    return images, on_line / (card.pixel_sizes[target] * card.scales[target]["rho"])
+
+
+def decode(task: Transform, output: Tensor, gain: Tensor) -> Tensor:
+    """The network's output as fields, in units of their `field_scale`.
+
+    A projection fixes how much argon lies on each line of sight. So for a plane the network only
+    shares that amount out along y, and the plane always adds up to the projection that it came from.
+    """
+    return gain * (output.softmax(-2) if crosses_geometry(task) else output)
 
 
 class TransformModel:
@@ -80,7 +93,8 @@ class TransformModel:
         if not fields.isfinite().all():
             raise JetvizError("The frame has missing values, and the model needs every pixel.")
         source = fields.new_tensor([source_token(view, with_modality=False)])
-        output = self.network(network_input(self.card, view, fields, target), source)
+        images, gain = encode(self.card, view, fields, target)
+        output = decode(self.task, self.network(images, source), gain)
         return (output.cpu() * field_scale(self.card, target, self.task.outputs)).numpy()
 
     def transform(self, case: CaseLike, frame: int) -> xr.DataTree:

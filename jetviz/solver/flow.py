@@ -45,8 +45,8 @@ def _still_gas(pressure: float, temperature: float, mixture: Mixture) -> Floats:
 class Flow:
     """A chamber of still gas at `pressure` and `temperature`, fed by `nozzle` if there is one.
 
-    `state` holds the conserved variables as `(x, y, variable, z)`; with `time`, it is all that a
-    restart needs.
+    `state` holds the conserved variables as `(x, y, variable, z)`; with `time` and the
+    viscosity, it is all that a restart needs.
     """
 
     def __init__(

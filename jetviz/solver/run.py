@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.lib.format import open_memmap
 from tqdm import tqdm
 
 from jetviz.cases.store import open_case, write_case
@@ -16,9 +17,11 @@ from jetviz.cases.views import Camera, assemble_case
 from jetviz.errors import JetvizError
 from jetviz.files import atomic, output_path
 from jetviz.solver.flow import Flow
+from jetviz.solver.layout import VISCOSITY
 from jetviz.solver.setup import Setup
 
 SECONDS_BETWEEN_RESTARTS = 10.0
+Views = dict[str, dict[str, Any]]
 
 
 def turned_paths(output: Path, angles: int) -> list[Path]:
@@ -29,39 +32,43 @@ def turned_paths(output: Path, angles: int) -> list[Path]:
 class _Progress:
     """The frames taken so far and a restart of the flow, kept in a folder until the run ends."""
 
-    def __init__(self, folder: Path, angles: int, frames: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self.folder, self._restart, self._shape = folder, folder / "restart.npz", (angles, frames)
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._restart = folder, folder / "restart.npz"
+        self.resumable = self._restart.exists()
         self.movies: dict[str, dict[str, Any]] = {}
 
-    @property
-    def resumable(self) -> bool:
-        return self._restart.exists()
+    def open(self, angles: int, frames: int, example: Views) -> None:
+        """Map an `(angle, frame, row, column)` file for each image in `example`."""
+        self.folder.mkdir(exist_ok=True)
+        mode = "r+" if self.resumable else "w+"
+        for modality, images in example.items():
+            self.movies[modality] = {
+                name: open_memmap(
+                    self.folder / f"{modality}.{name}.npy", mode, np.float32, (angles, frames, *image.shape)
+                )
+                for name, image in images.items()
+            }
 
-    def record(self, angle: int, frame: int, views: dict[str, dict[str, Any]]) -> None:
+    def record(self, angle: int, frame: int, views: Views) -> None:
         for modality, images in views.items():
-            movies = self.movies.setdefault(modality, {})
             for name, image in images.items():
-                if name not in movies:
-                    path = self.folder / f"{modality}.{name}.npy"
-                    mode = "r+" if self.resumable else "w+"
-                    movies[name] = np.lib.format.open_memmap(path, mode, np.float32, (*self._shape, *image.shape))
-                movies[name][angle, frame] = image
+                self.movies[modality][name][angle, frame] = image
 
     def save(self, flow: Flow, frame: int) -> None:
         for movies in self.movies.values():
             for movie in movies.values():
                 movie.flush()
         with atomic(self._restart) as draft:
-            np.savez(draft, state=flow.state, time=flow.time, frame=frame)
+            np.savez(draft, state=flow.state, viscosity=flow.primitive(VISCOSITY), time=flow.time, frame=frame)
 
     def restore(self, flow: Flow) -> int:
-        """Put `flow` back to the last restart, and return the frame that it is on."""
+        """Put `flow` back to the last restart, and return the next frame to take."""
         if not self.resumable:
             return 0
         with np.load(self._restart) as restart:
             flow.state[:], flow.time = restart["state"], float(restart["time"])
-            return int(restart["frame"])
+            flow.primitive(VISCOSITY)[:] = restart["viscosity"]
+            return int(restart["frame"]) + 1
 
 
 def simulate(
@@ -85,11 +92,12 @@ def simulate(
     times = np.arange(setup.frames) * setup.frame_interval
     # Naming the folder after the setup keeps a changed run from continuing an older one.
     digest = hashlib.sha256(repr((setup, angles)).encode()).hexdigest()[:8]
-    progress = _Progress(paths[0].with_suffix(f".{digest}.partial"), angles, setup.frames)
+    progress = _Progress(paths[0].with_suffix(f".{digest}.partial"))
     if not progress.resumable:
         for path in paths:
             output_path(path, overwrite)
 
+    progress.open(angles, setup.frames, cameras[0](flow.fields()))
     first, saved = progress.restore(flow), time.monotonic()
     for frame in tqdm(range(first, setup.frames), label, initial=first, total=setup.frames, unit="frame"):
         flow.advance(times[frame])

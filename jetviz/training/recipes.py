@@ -26,6 +26,13 @@ class Recipe:
     validation: str = VALIDATION_RUN
     angles: int = 16
     """Table 1's LES is also seen from this many directions round its axis."""
+    stored_view_share: float = 0.0
+    """The share of its samples kept for the stored direction, whose patterns line up with the solver's grid."""
+    grid_swap: float = 0.3
+    """How often a sample's token names the other grid. In Table 1 every fine training case is RANS,
+    so a network that trusted the token would take a fine LES for a smooth flow."""
+    resize_share: float = 0.0
+    """How often a longitudinal sample is resized and moved a little."""
     les_share: float = 0.85
     """The share of samples drawn from LES cases. The smooth RANS cases teach little."""
     weight_decay: float = 0.05

@@ -59,4 +59,9 @@ def training_runs(recipe: Recipe) -> list[Run]:
     """Every view of every training case. The weights add up to 1."""
     views = [_all_views(name, recipe.angles) for name in recipe.cases]
     shares = _shares([case[0] for case in views], recipe.les_share)
-    return [Run(view, share / len(case)) for case, share in zip(views, shares, strict=True) for view in case]
+    kept = recipe.stored_view_share
+    return [
+        Run(view, share * ((1 - kept) / len(case) + kept * (n == 0)))
+        for case, share in zip(views, shares, strict=True)
+        for n, view in enumerate(case)
+    ]

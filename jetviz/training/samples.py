@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import xarray as xr
 from torch import Tensor
+from torch.nn import functional as F
 
 from jetviz.cases.geometry import flow_variables, frame_interval, frames_of, pixel_size
 from jetviz.cases.schema import LONGITUDINAL
@@ -18,9 +19,7 @@ from jetviz.models.unet import Architecture
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run
 
-GRID_SWAP = 0.3
-"""How often a sample's token names the other grid. In Table 1 every fine training case is RANS,
-so a network that trusted the token would take a fine LES for a smooth flow."""
+SIZES = (0.65, 1.05)
 
 
 class Movie(NamedTuple):
@@ -68,9 +67,37 @@ def coins(random: np.random.Generator) -> tuple[bool, bool]:
     return bool(random.integers(2)), bool(random.integers(2))
 
 
-def swap_grids(random: np.random.Generator, source: Tensor) -> Tensor:
-    """Exchange "fine" and "coarse" in some of a batch's source tokens."""
-    swapped = torch.from_numpy(random.random((len(source), 1)) < GRID_SWAP)
+class Resize(NamedTuple):
+    """A jet `size` times as large, moved by `shift` pixels along (z, x).
+
+    The inviscid equations have no length of their own, so that is another valid flow, whose time
+    runs `size` times as slowly. A smaller jet has the finer eddies that the coarse LES lacks.
+    """
+
+    size: float = 1.0
+    shift: Sequence[float] = (0.0, 0.0)
+
+    @classmethod
+    def draw(cls, random: np.random.Generator, modality: str, share: float) -> "Resize":
+        if modality not in LONGITUDINAL or random.random() >= share:
+            return cls()
+        return cls(random.uniform(*SIZES), random.uniform(-2, 2, 2).tolist())
+
+    def __call__(self, fields: Tensor, modality: str) -> Tensor:
+        """Resize `(frame, variable, z, x)` fields about the nozzle. What lay outside the view is zero."""
+        if self == Resize():
+            return fields
+        (rows, columns), (down, right), zoom = fields.shape[-2:], self.shift, 1 / self.size
+        mapping = fields.new_tensor([[[zoom, 0, 2 * right / columns], [0, zoom, zoom - 1 + 2 * down / rows]]])
+        grid = F.affine_grid(mapping, [1, 1, rows, columns], align_corners=False)
+        known = (grid[..., 0].abs() <= 1) & (grid[..., 1] <= 1)
+        sampled = F.grid_sample(fields.flatten(0, 1)[None], grid, "bicubic", "border", align_corners=False)
+        return sampled.view_as(fields) * known * (self.size if modality == "projection" else 1)
+
+
+def swap_grids(random: np.random.Generator, source: Tensor, share: float) -> Tensor:
+    """Exchange "fine" and "coarse" in a `share` of a batch's source tokens."""
+    swapped = torch.from_numpy(random.random((len(source), 1)) < share)
     return torch.cat([torch.where(swapped, source[:, :2].flip(1), source[:, :2]), source[:, 2:]], 1)
 
 

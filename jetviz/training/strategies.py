@@ -16,7 +16,7 @@ from jetviz.models.rollout import Context, RolloutModel, step, step_context
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run
-from jetviz.training.samples import coins, describe, load_movies, pick, swap_grids
+from jetviz.training.samples import Resize, coins, describe, load_movies, pick, swap_grids
 
 STRIDE_SHARES = {1: 0.7, 2: 0.18, 4: 0.12}
 PLANE_SHARE = 0.15
@@ -65,14 +65,15 @@ class RolloutObjective:
         span = self._recipe.unroll * stride
         start = random.integers(len(movie.fields) - span)
         frames = movie.mirrored(slice(start, start + span + 1, stride), *coins(random))
-        return frames[None], *step_context(self.card, movie.view, stride)
+        resize = Resize.draw(random, modality, self._recipe.resize_share)
+        return resize(frames, modality)[None], *step_context(self.card, movie.view, stride * resize.size)
 
     def batch(self, random: np.random.Generator) -> list[Tensor]:
         """Frames and their context, from the two modalities that share an image size."""
         pair = PLANES if random.random() < PLANE_SHARE else LONGITUDINAL
         samples = [self._sample(random, pair[random.integers(2)]) for _ in range(self._recipe.batch)]
         frames, source, *rest = map(torch.cat, zip(*samples, strict=True))
-        return [frames, swap_grids(random, source), *rest]
+        return [frames, swap_grids(random, source, self._recipe.grid_swap), *rest]
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
         return STRATEGIES[self._recipe.objective](network, batch[0], Context(*batch[1:]))

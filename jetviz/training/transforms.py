@@ -11,11 +11,11 @@ from jetviz.analysis.transforms import TRAINING_MEAN, transform_mae
 from jetviz.models.card import ModelCard, source_token
 from jetviz.models.catalogue import TRANSFORMS
 from jetviz.models.loading import MEAN
-from jetviz.models.transform import LIFTED_CHANNELS, TransformModel, crosses_geometry, field_scale, network_input
+from jetviz.models.transform import LIFTED_CHANNELS, TransformModel, crosses_geometry, decode, encode, field_scale
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run
-from jetviz.training.samples import Movie, coins, describe, load_movies, pick, swap_grids
+from jetviz.training.samples import Movie, Resize, coins, describe, load_movies, pick, swap_grids
 
 
 def euclidean_loss(output: Tensor, truth: Tensor) -> Tensor:
@@ -46,23 +46,25 @@ class TransformObjective:
         run, target = pick(random, self._sources), self._task.targets[random.integers(len(self._task.targets))]
         source, mirrors = self._sources[run], coins(random)
         frame = [random.integers(len(source.fields))]
+        resize = Resize.draw(random, target, self._recipe.resize_share)
+        given = resize(source.mirrored(frame, *mirrors), self._task.source)
+        wanted = resize(self._targets[target][run].mirrored(frame, *mirrors), target)
         return (
-            network_input(self.card, source.view, source.mirrored(frame, *mirrors), target),
+            *encode(self.card, source.view, given, target),
             torch.tensor([source_token(source.view, with_modality=False)]),
-            self._targets[target][run].mirrored(frame, *mirrors) / field_scale(self.card, target, self._task.outputs),
+            wanted / field_scale(self.card, target, self._task.outputs),
         )
 
     def batch(self, random: np.random.Generator) -> list[Tensor]:
-        images, source, truth = map(
+        images, gain, source, truth = map(
             torch.cat, zip(*(self._sample(random) for _ in range(self._recipe.batch)), strict=True)
         )
-        return [images, swap_grids(random, source), truth]
+        return [images, gain, swap_grids(random, source, self._recipe.grid_swap), truth]
 
     def loss(self, network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
-        images, source, truth = batch
-        return (euclidean_loss if self._task.paper_case == 1 else nn.functional.mse_loss)(
-            network(images, source), truth
-        )
+        images, gain, source, truth = batch
+        measure = euclidean_loss if self._task.paper_case == 1 else nn.functional.mse_loss
+        return measure(decode(self._task, network(images, source), gain), truth)
 
     def validate(self, network: SwinUNet, case: xr.DataTree) -> dict[str, float]:
         """Each output's MAE over the training mean's, on every fourth frame."""

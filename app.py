@@ -1,0 +1,5 @@
+"""The explorer: `panel serve app.py`."""
+
+from jetviz.explorer.app import Explorer
+
+Explorer().servable()

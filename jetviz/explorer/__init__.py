@@ -1,0 +1,1 @@
+"""The Panel app: one state object, and the views that draw it."""

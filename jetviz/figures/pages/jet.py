@@ -1,0 +1,93 @@
+"""The Jet page: the quantities that describe a jet, true and predicted."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jetviz.analysis import jet
+from jetviz.cases.schema import LONGITUDINAL
+from jetviz.errors import JetvizError, require_choice
+from jetviz.figures import sources, style
+from jetviz.figures.pages.rollout import checked_clip, subject
+from jetviz.figures.sheet import Chart, Curves, HeatMap, Line, Scale
+from jetviz.figures.sources import PERSISTENCE, Clip
+from jetviz.figures.view import View
+from jetviz.progress import track
+
+Quantity = Callable[[xr.DataArray], xr.DataArray]
+
+
+def title(view: View) -> str:
+    return f"{sources.forecaster(view.model).name} on {subject(view, [view.model])}, from frame {view.start}"
+
+
+def _densities(view: View, clip: Clip, start: int, steps: int) -> dict[str, xr.DataArray]:
+    """rho from the frame `start` on: the truth, the model's, and persistence's."""
+    truth = clip.view.rho.isel(time=start + np.arange(steps + 1) * view.stride)
+    found = {style.TRUTH: truth}
+    for model in (sources.forecaster(view.model), PERSISTENCE):
+        states = sources.rollout(model, clip, start, steps, view.stride)
+        found[model.name] = truth.copy(data=np.stack([truth.values[0], *(state[0] for state in states)]))
+    return found
+
+
+def _arrival_times(view: View, clip: Clip, z: float, edge: float) -> dict[str, float]:
+    """When the jet reaches `z`, in rollouts that start a horizon before it truly does and run for two."""
+    true_time = jet.arrival_time(clip.view.rho.interp(z=z), edge)
+    start = int(
+        np.clip(
+            np.searchsorted(clip.view.time, true_time) - view.horizon * view.stride, 0, clip.frames - 1 - view.stride
+        )
+    )
+    steps = min(2 * view.horizon, (clip.frames - 1 - start) // view.stride)
+    return {name: jet.arrival_time(rho.interp(z=z), edge) for name, rho in _densities(view, clip, start, steps).items()}
+
+
+def _arrivals(view: View, clip: Clip, edge: float) -> HeatMap:
+    planes = [float(child.z) for child in clip.case.children.values() if "z" not in child.dims] or [view.station / 1e3]
+    times = pd.DataFrame({f"{z * 1e3:g} mm": _arrival_times(view, clip, z, edge) for z in track(planes)})[::-1] * 1e6
+    scale = Scale(0.0, clip.microseconds[-1], style.MAGNITUDE, "time (µs)")
+    heading = f"Arrival (µs), {view.horizon} steps ahead"
+    return HeatMap(heading, "plane", "", list(times.columns), list(times.index), times.to_numpy(), scale)
+
+
+def charts(view: View) -> list[Chart]:
+    require_choice("modality for jet quantities", view.modality, LONGITUDINAL)
+    clip = checked_clip(view, view.modality)
+    z = clip.view.z.values
+    if not clip.axes[0].low <= view.station <= clip.axes[0].high:
+        raise JetvizError(f"The station must lie in the view, from {clip.axes[0].low:g} to {clip.axes[0].high:g} mm.")
+    densities, edge = _densities(view, clip, view.start, view.horizon), view.threshold * float(clip.view.rho.max())
+    frame, rho_label = view.start + view.shown_step * view.stride, f"ρ ({clip.units('rho')})"
+
+    def step_at(time: float, _: float) -> dict[str, int]:
+        return {"step": 1 + int(abs(densities[style.TRUTH].time.values[1:] * 1e6 - time).argmin())}
+
+    def through_time(heading: str, label: str, quantity: Quantity, factor: float) -> Curves:
+        lines = [
+            Line(name, rho.time.values * 1e6, quantity(rho).values * factor, style.colour(name))
+            for name, rho in densities.items()
+        ]
+        return Curves(heading, "time (µs)", label, lines, marker=clip.microseconds[frame], jump=step_at)
+
+    def through_space(heading: str, label: str, quantity: Quantity, factor: float = 1.0) -> Curves:
+        profiles = {name: quantity(rho.isel(time=view.shown_step)) * factor for name, rho in densities.items()}
+        axis = profiles[style.TRUTH].dims[0]
+        lines = [Line(name, one[axis].values * 1e3, one.values, style.colour(name)) for name, one in profiles.items()]
+        return Curves(f"{heading}, frame {frame}", f"{axis} (mm)", label, lines)
+
+    mass = "Argon mass in view" if view.modality == "projection" else "Argon mass, as if round"
+    across = partial(jet.radial_profile, z=float(np.clip(view.station / 1e3, z[0], z[-1])))
+    return [
+        through_time("Tip penetration", "z (mm)", partial(jet.penetration, edge=edge), 1e3),
+        through_time("Spreading angle", "full angle (°)", partial(jet.spreading_angle, edge=edge), 1),
+        through_time(mass, "mass (µg)", partial(jet.argon_mass, modality=view.modality), 1e9),
+        through_time("Negative density", "share of all density (%)", jet.negative_share, 100),
+        through_space("Centreline", rho_label, jet.centreline),
+        through_space(f"Across z = {view.station:g} mm", rho_label, across),
+        through_space("Half-width", "half-width (mm)", partial(jet.half_width, edge=edge), 1e3),
+        _arrivals(view, clip, edge),
+    ]

@@ -1,0 +1,52 @@
+"""The Scorecard page: error ratios by model, case, modality and horizon."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jetviz.cases.schema import MODALITIES
+from jetviz.cases.table import TABLE, TEST_CASE, TRAINING_CASES
+from jetviz.figures import sources, style
+from jetviz.figures.sheet import Chart, HeatMap, Scale
+from jetviz.figures.view import View
+from jetviz.progress import track
+
+CASES = tuple(TABLE)
+
+
+def title(view: View) -> str:
+    return "Error ratio: a model's MAE over persistence's. Below 1 beats doing nothing"
+
+
+def _table(view: View, heading: str, rows: Sequence[tuple[str, str]]) -> HeatMap:
+    horizons = tuple(sorted({1, view.horizon}))
+    columns = {f"{sources.forecaster(m).name}\nhorizon {h}": (m, h) for h in horizons for m in view.models}
+    # A heat map's first row is at the bottom.
+    labels = {f"{case}, {style.MODALITY_TITLES[modality]}": (case, modality) for case, modality in reversed(rows)}
+    values = []
+    for place in track(list(labels.values())):
+        ratios = [
+            sources.ratios(sources.forecaster(model), sources.clip(*place), horizons) for model in track(view.models)
+        ]
+        values.append(np.ravel(ratios, "F"))
+
+    def jump(column: str, row: str) -> dict[str, Any]:
+        return dict(
+            zip(
+                ("page", "model", "horizon", "case", "modality", "step", "stride"),
+                ("rollout", *columns[column], *labels[row], 0, 1),
+                strict=True,
+            )
+        )
+
+    scale = Scale(0.0, 2.0, style.ERROR, "error ratio")
+    return HeatMap(heading, "", "", list(columns), list(labels), np.array(values), scale, jump=jump)
+
+
+def charts(view: View) -> list[Chart]:
+    groups = [
+        ("Held out of the shipped models' training", [(TEST_CASE, modality) for modality in MODALITIES]),
+        ("Trained on", [(case, view.modality) for case in TRAINING_CASES]),
+    ]
+    return [_table(view, *group) for group in track(groups)]

@@ -1,0 +1,174 @@
+"""A sheet: rows of images and some charts, in terms that any drawing library can follow."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+Jump = Callable[[Any, Any], dict[str, Any]]
+"""From a clicked (x, y) to the fields of the view that shows that point."""
+
+
+class Scale(NamedTuple):
+    """A colour scale. `palette` names a Matplotlib colour map."""
+
+    low: float
+    high: float
+    palette: str
+    label: str
+
+
+class Axis(NamedTuple):
+    """The outer edges of an image along one axis, in mm."""
+
+    name: str
+    low: float
+    high: float
+
+    def part(self, first: float, last: float) -> "Axis":
+        return Axis(self.name, *(self.low + share * (self.high - self.low) for share in (first, last)))
+
+    def centres(self, count: int) -> NDArray[np.float64]:
+        return self.low + (np.arange(count) + 0.5) * (self.high - self.low) / count
+
+
+@dataclass(frozen=True)
+class Image:
+    values: NDArray[np.float32]
+    rows: Axis
+    columns: Axis
+    scale: Scale
+    variable: str
+    note: str = ""
+    """A score to print above the image: its name and its value."""
+    window: tuple[float, ...] = (0.0, 1.0, 0.0, 1.0)
+    """The part of the whole field that this is: first and last row, then column, as shares."""
+
+    def turned(self) -> "Image":
+        return replace(
+            self, values=self.values.T, rows=self.columns, columns=self.rows, window=self.window[2:] + self.window[:2]
+        )
+
+    def zoomed(self, row: float, column: float, size: float) -> "Image":
+        """The whole pixels nearest to a window, given as shares of the image."""
+        spans, axes, window = [], [], list[float]()
+        for first, count, axis in zip((row, column), self.values.shape, (self.rows, self.columns), strict=True):
+            length = min(count, max(2, round(size * count)))
+            start = min(round(first * count), count - length)
+            spans.append(slice(start, start + length))
+            window += start / count, (start + length) / count
+            axes.append(axis.part(*window[-2:]))
+        return replace(self, values=self.values[tuple(spans)], rows=axes[0], columns=axes[1], window=tuple(window))
+
+
+class Row(NamedTuple):
+    title: str
+    images: Sequence[Image]
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Rows of images under shared column headings. A heading's second line says which frame it is."""
+
+    headings: Sequence[str]
+    rows: Sequence[Row]
+
+    def map(self, change: Callable[[Image], Image]) -> "Panels":
+        return Panels(self.headings, [Row(title, [*map(change, images)]) for title, images in self.rows])
+
+    @property
+    def images(self) -> list[Image]:
+        return [image for row in self.rows for image in row.images]
+
+
+class Line(NamedTuple):
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str
+    """A colour, or one of the theme's: "ink" for the truth and "muted" for a baseline."""
+    band: tuple[ArrayLike, ArrayLike] | None = None
+
+
+@dataclass(frozen=True)
+class Curves:
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    marker: float | None = None
+    logarithmic: bool = False
+    from_zero: bool = False
+    jump: Jump | None = None
+
+    def table(self) -> pd.DataFrame:
+        parts = []
+        for line in self.lines:
+            band = dict(zip(("low", "high"), line.band, strict=True)) if line.band else {}
+            parts.append(pd.DataFrame({"series": line.label, "x": line.x, "value": line.y, **band}))
+        return pd.concat(parts).assign(x_label=self.x_label, value_label=self.y_label)
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """`values` by `(y, x)`. With text for x and y it is a table, whose cells show their numbers."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Sequence[Any]
+    y: Sequence[Any]
+    values: NDArray[Any]
+    scale: Scale
+    diagonal: bool = False
+    jump: Jump | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.x[0], str)
+
+    def cells(self) -> list[tuple[Any, Any, str, str]]:
+        """Each cell of a table as (x, y, text, a text colour that shows on it)."""
+        from matplotlib import colormaps
+
+        low, high, palette, _ = self.scale
+        shades = colormaps[palette]((self.values - low) / (high - low))[..., :3] @ [0.3, 0.59, 0.11]
+        return [
+            (self.x[i], self.y[j], *(("none", "muted") if np.isnan(value) else (f"{value:.3g}", _ink(shades[j, i]))))
+            for (j, i), value in np.ndenumerate(self.values)
+        ]
+
+    def table(self) -> pd.DataFrame:
+        columns = {"x": np.tile(self.x, len(self.y)), "y": np.repeat(self.y, len(self.x)), "value": self.values.ravel()}
+        cells = pd.DataFrame(columns).assign(x_label=self.x_label, y_label=self.y_label, value_label=self.scale.label)
+        return cells if self.is_table else cells.dropna()
+
+
+def _ink(shade: float) -> str:
+    return "#000000" if shade > 0.5 else "#ffffff"
+
+
+Chart = Curves | HeatMap
+
+
+def legend(charts: Sequence[Chart]) -> dict[str, str]:
+    """The colour of each label. A label keeps its colour through a sheet, so one legend serves."""
+    return {line.label: line.colour for chart in charts if isinstance(chart, Curves) for line in chart.lines}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    credit: str
+    """Where the data and the models come from."""
+    panels: Panels | None = None
+    charts: Sequence[Chart] = field(default_factory=list)
+
+    def table(self) -> pd.DataFrame:
+        """The numbers behind the charts, one a row."""
+        table = pd.concat([chart.table().assign(chart=chart.title) for chart in self.charts], ignore_index=True)
+        order = ("chart", "series", "x_label", "x", "y_label", "y", "value_label", "value", "low", "high")
+        return table[[name for name in order if name in table]]

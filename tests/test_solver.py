@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+import xarray as xr
+from CoolProp.CoolProp import PropsSI
+from scipy import optimize, special
+
+import jetviz
+from jetviz.cases.views import Framing
+from jetviz.solver import layout, run
+from jetviz.solver.flow import Flow
+from jetviz.solver.gases import Mixture, choked_throat, species, state_at, thermodynamics
+from jetviz.solver.grid import Grid
+from jetviz.solver.nozzle import open_share
+from jetviz.solver.setup import Setup
+from jetviz.solver.turbulence import MOLECULAR_VISCOSITY
+
+IDEAL, REAL = (Mixture(species("argon", eos), species("nitrogen", eos)) for eos in ("ideal", "real"))
+TINY = {
+    "cells_per_diameter": 3,
+    "frames": 7,
+    "frame_interval": 2e-6,
+    "framing": Framing(10e-3, 6e-3, 16, ((2e-3, 5e-3),)),
+}
+
+
+def tube(axis, cells=400, length=1.0, mixture=IDEAL, **options):
+    """A flow that varies along one axis, the state along that axis, and its cell centres."""
+    edges = [np.linspace(0, length, cells + 1) if n == axis else np.linspace(0, 1e3, 3) for n in range(3)]
+    flow = Flow(Grid(*edges), mixture, 1e5, 300, pressure_pull=0, **options)
+    return flow, np.moveaxis(flow.state, (2, axis + (axis == 2)), (-2, -1)), flow.grid.centres[axis]
+
+
+def along(flow, variable, axis):
+    return np.moveaxis(flow.primitive(variable), axis, -1)[0, 0]
+
+
+def exact_sod_density(speed, gamma=1.4):
+    """The density at x / t = `speed`, for (rho, p) of (1, 1) on the left and (0.125, 0.1) on the right."""
+    sound, m = np.sqrt(gamma), (gamma - 1) / (gamma + 1)
+
+    def after_fan(p):
+        return 2 * sound / (gamma - 1) * (1 - p ** ((gamma - 1) / (2 * gamma)))
+
+    p = optimize.brentq(lambda p: after_fan(p) - (p - 0.1) * np.sqrt((1 - m) / (0.125 * (p + m * 0.1))), 0.1, 1)
+    u, shocked = after_fan(p), 0.125 * (p + m * 0.1) / (0.1 + m * p)
+    fan = np.clip(1 - m - m * speed / sound, 0, None) ** (2 / (gamma - 1))
+    left = np.clip(fan, p ** (1 / gamma), 1)
+    return np.select([speed < u, speed < u * shocked / (shocked - 0.125)], [left, shocked], 0.125)
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_sod_shock_tube_matches_the_exact_solution(axis):
+    flow, state, x = tube(axis)
+    state[..., layout.AMBIENT, :] = np.where(x < 0.5, 1, 0.125)
+    state[..., layout.ENERGY, :] = np.where(x < 0.5, 1e5, 1e4) / 0.4
+    flow.advance(0.2 / np.sqrt(1e5))
+    assert abs(along(flow, layout.AMBIENT, axis) - exact_sod_density((x - 0.5) / 0.2)).mean() < 2e-3
+
+
+@pytest.mark.parametrize(
+    ("mixture", "temperature", "ripple"), [(IDEAL, 300, 1e-4), (REAL, 300, 1e-3), (IDEAL, 200, 0.01)]
+)
+def test_a_moving_material_interface_keeps_pressure_level(mixture, temperature, ripple):
+    flow, state, x = tube(0, mixture=mixture)
+    argon = abs(x - 0.3) < 0.1
+    (heavy, cold), (light, warm) = state_at(1e5, temperature, 1, mixture), state_at(1e5, 300, 0, mixture)
+    density = np.where(argon, heavy, light)
+    state[..., layout.JET, :], state[..., layout.AMBIENT, :] = density * argon, density * ~argon
+    state[..., layout.U, :] = 200 * density
+    state[..., layout.ENERGY, :] = np.where(argon, cold, warm) + density * 200**2 / 2
+    flow.advance(0.3 / 200)
+    assert np.average(x, weights=along(flow, layout.JET, 0)) == pytest.approx(0.6, abs=0.005)
+    assert abs(along(flow, layout.PRESSURE, 0) / 1e5 - 1).max() < ripple
+
+
+def test_a_layer_of_gas_diffuses_as_error_functions():
+    twins = Mixture(IDEAL.ambient, IDEAL.ambient)
+    flow, state, x = tube(0, cells=128, length=4e-5, mixture=twins, schmidt=0.5)
+    density, side = float(state[0, 0, layout.AMBIENT, 0]), 1e-5 - abs(x - 2e-5)
+    state[..., layout.JET, :], state[..., layout.AMBIENT, :] = density * (side > 0), density * (side < 0)
+    flow.advance(1e-7)
+    reach = np.sqrt(4 * MOLECULAR_VISCOSITY / density / 0.5 * 1e-7)
+    expected = (special.erf((x - 1e-5) / reach) - special.erf((x - 3e-5) / reach)) / 2
+    np.testing.assert_allclose(along(flow, layout.FRACTION, 0), expected, atol=5e-3)
+
+
+def test_k_and_epsilon_decay_by_their_power_law():
+    flow, state, _ = tube(0, cells=4, length=1e3, rans=True)
+    state[..., layout.TKE, :], state[..., layout.DISSIPATION, :] = (
+        state[..., layout.AMBIENT, :] * v for v in (10, 200)
+    )
+    for time in np.linspace(0, 0.1, 501):
+        flow.advance(time)
+    assert along(flow, layout.TKE, 0) == pytest.approx(10 * (1 + 0.92 * 20 * 0.1) ** (-1 / 0.92), rel=0.01)
+
+
+@pytest.mark.parametrize(("fluid", "fraction"), [("Argon", 1), ("Nitrogen", 0), ("Argon[0.412]&Nitrogen[0.588]", 0.5)])
+@pytest.mark.parametrize(("pressure", "temperature"), [(35e5, 300), (17e5, 225), (5e5, 300), (5e5, 150)])
+def test_real_gas_matches_coolprop(fluid, fraction, pressure, temperature):
+    density, energy = state_at(pressure, temperature, fraction, REAL)
+    sound = thermodynamics(fraction * density, (1 - fraction) * density, energy, REAL)[2]
+    state = ("P", pressure, "T", temperature)
+    assert density == pytest.approx(PropsSI("D", *state, fluid), rel=0.01)
+    assert sound == pytest.approx(PropsSI("A", *state, fluid), rel=0.01)
+    assert density == pytest.approx(PropsSI("D", *state, f"PR::{fluid}"), rel=5e-4)
+
+
+def test_the_ideal_throat_is_the_textbook_one():
+    throat = choked_throat(35e5, 300, IDEAL)
+    assert throat.pressure == pytest.approx(35e5 * 0.75**2.5, rel=1e-4)
+    assert throat.density * throat.speed == pytest.approx(10_171, rel=1e-4)
+
+
+@pytest.mark.parametrize("case", ["C-LES-RG", "F-RANS-IG"])
+def test_argon_is_conserved(case):
+    setup = Setup.from_table(case, **TINY)
+    flow = setup.start()
+    flow.advance(20e-6)
+    faces = np.outer(np.diff(flow.grid.x), np.diff(flow.grid.y))
+    area = (open_share(flow.grid, setup.nozzle_diameter) * faces).sum()
+    assert area == pytest.approx(np.pi * setup.nozzle_diameter**2 / 4, rel=2e-3)
+    injected = setup.throat.density * setup.throat.speed * area * 20e-6
+    assert (flow.primitive(layout.JET) * flow.grid.volumes).sum() == pytest.approx(injected, rel=1e-4)
+
+
+@pytest.mark.parametrize("change", [{"turbulence": "RANS"}, {"eos": "ideal"}, {"schmidt": 0.25}, {"seed": 9}])
+def test_every_switch_changes_the_flow(change):
+    flows = [Setup.from_table("C-LES-RG", **TINY, **changes).start() for changes in ({}, change)]
+    for flow in flows:
+        flow.advance(10e-6)
+    assert abs(flows[0].fields()["rho"] - flows[1].fields()["rho"]).max() > 0.02
+
+
+@pytest.mark.parametrize("case", ["C-LES-RG", "C-RANS-RG"])
+def test_a_killed_run_resumes_to_the_same_case(case, tmp_path, monkeypatch):
+    whole = jetviz.simulate(case, tmp_path / "run.nc", **TINY).load()
+    advance, reached = Flow.advance, []
+
+    def dies_once(flow, until):
+        reached.append(until)
+        if len(reached) == 5:
+            raise KeyboardInterrupt
+        advance(flow, until)
+
+    monkeypatch.setattr(run, "SECONDS_BETWEEN_RESTARTS", 0)
+    monkeypatch.setattr(Flow, "advance", dies_once)
+    output = tmp_path / "again" / "run.nc"
+    with pytest.raises(KeyboardInterrupt):
+        jetviz.simulate(case, output, **TINY)
+    assert not output.exists()
+    resumed = jetviz.simulate(case, output, **TINY)
+    assert reached[5] == pytest.approx(8e-6)
+    xr.testing.assert_identical(resumed.load(), whole)
+    assert [path.name for path in output.parent.iterdir()] == ["run.nc"]
+
+
+def test_divergence_is_reported():
+    flow, state, _ = tube(0, cells=16)
+    state[..., layout.ENERGY, 8] = -1e6
+    with pytest.raises(jetviz.JetvizError, match="diverged"):
+        flow.advance(1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"injection_pressure": 6e5}, "choked"),
+        ({"injection_pressure": 35}, "choked"),
+        ({"schmidt": 0}, "positive"),
+        ({"temperature": float("nan")}, "positive"),
+        ({"cells_per_diameter": 500}, "cells"),
+    ],
+)
+def test_bad_setups_are_refused(change, message):
+    with pytest.raises(jetviz.JetvizError, match=message):
+        Setup.from_table("F-LES-IG", **change)
