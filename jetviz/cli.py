@@ -49,7 +49,7 @@ def _simulate(case: str, output: Path, **options: Any) -> None:
 
 
 def _train(**options: Any) -> None:
-    jetviz.train(**{name: tuple(value) if name == "cases" else value for name, value in options.items()})
+    jetviz.train(**options)
     print(f"Wrote {options['output']}")
 
 
@@ -155,15 +155,8 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--cases", nargs="+", help="names or paths; default: Table 1 without F-LES-IG")
     sub.add_argument("--validation", help="a case to score during training; default: an extra fine LES")
     sub.add_argument("--start-from", help="a model whose weights to start with")
-    for name, kind in {
-        "steps": int,
-        "batch": int,
-        "learning-rate": float,
-        "width": int,
-        "angles": int,
-        "seed": int,
-    }.items():
-        sub.add_argument(f"--{name}", type=kind, help="default: the recipe's")
+    for name in ("steps", "batch", "learning-rate", "width", "angles", "seed"):
+        sub.add_argument(f"--{name}", type=float if name == "learning-rate" else int, help="default: the recipe's")
 
     sub = command(_predict, "Write a model's output as NetCDF.", "the NetCDF file")
     sub.add_argument("model", help=f"a checkpoint's path, persistence, or one of: {', '.join(SHIPPED_MODELS)}")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import jetviz
 from jetviz.analysis import jet
 from jetviz.analysis.abel import abel_estimate
-from jetviz.analysis.blur import blur, spectrum
+from jetviz.analysis.blur import measure_blur, spectrum
 from jetviz.analysis.errors import error_ratio, ratio_to_persistence, rollout_errors, scoring_starts
 from jetviz.cases.geometry import flow_variables, frames_of
 from jetviz.cases.store import view_of
@@ -102,7 +102,7 @@ def test_a_wave_lands_in_its_ring_with_its_variance(cycles):
 
 def test_a_perfect_forecast_has_no_blur():
     view = view_of(drifting_case(), "slice")
-    spectra, scatter = blur(PartWay(1.0), view, 2)
+    spectra, scatter = measure_blur(PartWay(1.0), view, 2)
     np.testing.assert_allclose(spectra.sel(field="prediction"), spectra.sel(field="truth"), rtol=1e-3, atol=1e-9)
     assert scatter["w"].sum() == 30 * 32 * 16
     assert np.trace(scatter["w"]) > 0.99 * scatter["w"].sum()

@@ -10,7 +10,7 @@ from jetviz.figures.view import PAGE_FIELDS
 
 from .browser import APP, browsing, serving, settle
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def visit(browser, address):
     assert faults == []
 
 
-def arrive(page, **fields):
+def arrive(page, /, **fields):
     """Wait until the URL holds these fields, and the page shows it."""
     for name, value in fields.items():
         expect(page).to_have_url(re.compile(rf"[?&]{name}={value}(&|$)"))
@@ -62,9 +62,15 @@ def drawn(page):
     ]
 
 
+def on_chart(page, chart, expression):
+    """Evaluate `expression` for the `view` of a chart, once that has been drawn."""
+    find = f"Bokeh.index.query_one((view) => view.model.name === 'chart-{chart}')"
+    page.wait_for_function(f"{find}?.is_idle")
+    return page.evaluate(f"((view) => {expression})({find})")
+
+
 def curves(page, chart):
-    script = "(name) => Bokeh.documents[0].get_model_by_name(name).renderers[0].data_source.data.ys.map((y) => [...y])"
-    return page.evaluate(script, f"chart-{chart}")
+    return on_chart(page, chart, "view.model.renderers[0].data_source.data.ys.map((y) => [...y])")
 
 
 def on_screen(page, image, up, across):
@@ -190,15 +196,9 @@ def test_every_page_and_a_preset_open(visit):
 
 
 def click_chart(page, chart, x, y):
-    script = """([name, x, y]) => {
-        const view = Bokeh.index.find_one(Bokeh.documents[0].get_model_by_name(name))
-        const box = view.el.getBoundingClientRect()
-        return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)]
-    }"""
-    page.wait_for_function(
-        "(name) => Bokeh.index.find_one(Bokeh.documents[0].get_model_by_name(name))?.is_idle", arg=f"chart-{chart}"
-    )
-    page.mouse.click(*page.evaluate(script, [f"chart-{chart}", x, y]))
+    corner = on_chart(page, chart, "view.el.getBoundingClientRect()")
+    across, down = on_chart(page, chart, f"[view.frame.x_scale.compute({x}), view.frame.y_scale.compute({y})]")
+    page.mouse.click(corner["left"] + across, corner["top"] + down)
 
 
 def test_cells_and_the_worst_frame_lead_to_their_rollouts(visit, held_out):

@@ -1,1 +1,20 @@
-"""Errors, baselines, jet quantities and spectra."""
+"""Errors, baselines, jet quantities and spectra: every number that the explorer shows."""
+
+from jetviz.analysis import jet
+from jetviz.analysis.blur import measure_blur, spectrum
+from jetviz.analysis.errors import error_ratio, rollout_errors, scoring_starts
+from jetviz.analysis.transforms import transform_mae
+from jetviz.cases.store import view_of
+from jetviz.models.forecaster import Persistence
+
+__all__ = [
+    "Persistence",
+    "error_ratio",
+    "jet",
+    "measure_blur",
+    "rollout_errors",
+    "scoring_starts",
+    "spectrum",
+    "transform_mae",
+    "view_of",
+]

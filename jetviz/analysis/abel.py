@@ -60,7 +60,7 @@ def abel_estimate(
         columns, rows = (grid.ravel() for grid in np.meshgrid(target.x, target.y))
         radius = np.hypot(columns, rows)
         right_share, shape = (1 + columns / radius) / 2, (*fields.shape[:2], target.sizes["y"], target.sizes["x"])
-        fields = _interpolation(source.z.values, np.atleast_1d(target.z)).T @ fields
+        fields = _interpolation(source.z.values, np.atleast_1d(target.z)).T.astype(np.float32) @ fields
     spread = abel @ _interpolation(radii, radius)
     matrix = _interpolation(x, radii) @ spread * right_share + _interpolation(x, -radii) @ spread * (1 - right_share)
     return np.asarray(fields @ matrix, np.float32).reshape(shape)

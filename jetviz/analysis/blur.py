@@ -41,7 +41,7 @@ class Blur(NamedTuple):
     """For each variable, pixel counts by `(prediction, truth)`."""
 
 
-def blur(forecaster: Forecaster, view: xr.Dataset, horizon: int, stride: int = 1) -> Blur:
+def measure_blur(forecaster: Forecaster, view: xr.Dataset, horizon: int, stride: int = 1) -> Blur:
     """Compare predictions at `horizon` with the truth, from every start frame."""
     import datashader
 
@@ -53,7 +53,7 @@ def blur(forecaster: Forecaster, view: xr.Dataset, horizon: int, stride: int = 1
         margin = 0.05 * (high - low) or 1.0
         canvases[name] = datashader.Canvas(SCATTER_BINS, SCATTER_BINS, *[(low - margin, high + margin)] * 2)
 
-    totals, scatter = [], {}
+    totals, scatter = [], dict[str, xr.DataArray]()
     for batch, step, prediction, truth in rollout_pairs(forecaster, view, starts, horizon, stride):
         if step == horizon:
             start = frames_of(view, variables, list(batch))

@@ -74,7 +74,7 @@ def rollout_errors(
 
     The region "jet" holds the pixels where the true rho is over `JET_THRESHOLD` of the case's peak.
     """
-    coords = {
+    coords: dict[str, list] = {
         "start": list(starts),
         "horizon": list(range(1, horizon + 1)),
         "region": list(REGIONS),

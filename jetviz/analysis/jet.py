@@ -29,7 +29,7 @@ def spreading_angle(rho: xr.DataArray, edge: float) -> xr.DataArray:
     """The full angle, in degrees, of the triangle with the area of the jet's first `CONE_LENGTH`."""
     length = CONE_LENGTH * penetration(rho, edge).fillna(float(rho.z[-1]))
     area = ((rho > edge) & (rho.z <= length)).sum(["z", "x"]) * _pixel_area(rho)
-    return 2 * np.degrees(np.arctan(area / length.where(length > 0) ** 2))  # type: ignore[return-value]
+    return 2 * np.degrees(np.arctan(area / length.where(length > 0) ** 2))
 
 
 def argon_mass(rho: xr.DataArray, modality: str) -> xr.DataArray:

@@ -22,7 +22,7 @@ SMALL_VIEW_BYTES = 2**28
 
 
 def _encoding(view: xr.DataTree) -> dict[str, dict[str, Any]]:
-    peaks = {name: float(abs(variable).max()) for name, variable in view.data_vars.items()}
+    peaks = {str(name): float(abs(variable).max()) for name, variable in view.data_vars.items()}
     # Velocities share a peak, so that a symmetric run's v, which is only rounding, is stored as zero.
     speed = max(peaks.get(name, 0.0) for name in "uvw")
     levels = PROJECTION_LEVELS if view.name == "projection" else LEVELS

@@ -56,7 +56,8 @@ class Explorer:
         self._read_url()
         self._channel, self._colours = Channel(), THEMES[self._theme]
         self._status: dict[str, Any] = {"title": "", "credit": "", "legend": [], "progress": None, "exporting": None}
-        self._scene, self._framer, self._stepping, self._timer = 0, None, False, None
+        self._scene, self._asked, self._stepping, self._timer = 0, 0, False, None
+        self._framer: Framer | None = None
 
         deliver = self._document.add_next_tick_callback
         self._frames = Lane(deliver, self._frame_failed)

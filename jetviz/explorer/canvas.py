@@ -57,7 +57,7 @@ class Framer:
         layout = Layout(panels, self._arrangement)
         values = [np.ascontiguousarray(_fitted(picture), np.float32) for picture in layout.pictures]
         places = ((n, heading) for n in range(len(panels.rows)) for heading in panels.headings)
-        pictures = []
+        pictures: list[dict[str, Any]] = []
         for (box, full, scale, image), shown in zip(layout.pictures, values, strict=True):
             pictures.append({"box": box, "shape": shown.shape, "scale": scale})
             if image:

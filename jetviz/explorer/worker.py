@@ -84,7 +84,7 @@ class Lane:
             if self._progress and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
                 reported = time.monotonic()
                 answer(self._progress, share)
-            getcurrent().parent.switch()  # type: ignore[union-attr]
+            getcurrent().parent.switch()
 
         def run() -> None:
             try:

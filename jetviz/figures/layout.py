@@ -64,7 +64,7 @@ def wrap(text: str, width: float, font: float) -> list[str]:
 @lru_cache(maxsize=256)
 def _ticks(axis: Axis, count: int) -> list[tuple[float, str]]:
     """Round values along `axis`, as (share of its length, label)."""
-    values = MaxNLocator(max(2, count), steps=[1, 2, 5, 10]).tick_values(axis.low, axis.high)
+    values = np.array(MaxNLocator(max(2, count), steps=[1, 2, 5, 10]).tick_values(axis.low, axis.high))
     shares = (values - axis.low) / (axis.high - axis.low)
     return [(s, style.number(round(v, 9) + 0.0)) for s, v in zip(shares, values, strict=True) if -1e-6 <= s <= 1 + 1e-6]
 
@@ -203,9 +203,8 @@ def _bar_ticks(scale: Scale, room: float) -> list[tuple[float, str]]:
     """Labels for a bar with `room` for that many, each with its share of the bar's length."""
     if room < 2 and scale.low == -scale.high:
         return [(0.5, f"±{style.number(scale.high)}")]
-    return [
-        (share, style.number(scale.low + share * (scale.high - scale.low))) for share in (0, *[0.5] * (room >= 3), 1)
-    ]
+    shares = (0, 0.5, 1) if room >= 3 else (0, 1)
+    return [(share, style.number(scale.low + share * (scale.high - scale.low))) for share in shares]
 
 
 def arrange(panels: Panels, width: float, height: float, font: float, turns: Sequence[bool] = (True,)) -> Arrangement:

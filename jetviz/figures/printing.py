@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,17 +48,17 @@ def _draw_panels(canvas: Axes, layout: Layout, left: float, top: float) -> None:
     for box, values, scale, _ in layout.pictures:
         x, y = left + box.x, top + box.y
         extent = x, x + box.width, y + box.height, y
-        limits = {"vmin": scale.low, "vmax": scale.high}
+        limits: dict[str, Any] = {"vmin": scale.low, "vmax": scale.high}
         canvas.imshow(
             values, scale.palette, aspect="auto", interpolation="none", origin="lower", extent=extent, **limits
-        )  # type: ignore[arg-type]
+        )
         canvas.add_patch(Rectangle((x, y), box.width, box.height, fill=False, linewidth=0.4))
     segments = np.reshape(layout.ticks, (-1, 2, 2)) + np.array([left, top])
     canvas.add_collection(LineCollection(list(segments), colors="black", linewidths=0.4))
     for x, y, text, align, upright, strong in layout.texts:
         weight = "bold" if strong else "normal"
-        turn = {"rotation": 90 * upright, "rotation_mode": "anchor"}
-        canvas.text(left + x, top + y, text, ha=align, va="center_baseline", weight=weight, **turn)  # type: ignore[arg-type]
+        turn: dict[str, Any] = {"rotation": 90 * upright, "rotation_mode": "anchor"}
+        canvas.text(left + x, top + y, text, ha=align, va="center_baseline", weight=weight, **turn)
 
 
 def _line_styles(charts: Sequence[Chart]) -> dict[str, dict]:

@@ -75,7 +75,7 @@ class Clip:
         """
         if (variable, frames) not in self._scales:
             if frames:
-                limit = np.nanpercentile(abs(self._sample(variable, frames) - self._sample(variable)), 99.5)
+                limit = float(np.nanpercentile(abs(self._sample(variable, frames) - self._sample(variable)), 99.5))
             else:
                 limit = self.scale(variable).high / 2
             self._scales[variable, frames] = Scale(-_rounded(limit), _rounded(limit), style.ERROR, self.units(variable))
@@ -152,7 +152,7 @@ def rollout(model: Forecaster, source: Clip, start: int, steps: int, stride: int
     states: list[Frames] = []
     for step in track(range(steps)):
         # Taken out while it grows, so that a rollout which fails is not kept.
-        states, rest = _rollouts.pop(key, None) or ([], model.steps(source.view, [start], stride))
+        states, rest = _rollouts.pop(key) if key in _rollouts else ([], model.steps(source.view, [start], stride))
         while len(states) <= step:
             states.append(next(rest)[0])
         _rollouts[key] = states, rest

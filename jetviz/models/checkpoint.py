@@ -28,7 +28,7 @@ def _pack(name: str, tensor: Tensor) -> dict[str, Tensor]:
 
 
 def write_checkpoint(path: Path, card: ModelCard, tensors: Mapping[str, Tensor]) -> None:
-    packed = {}
+    packed: dict[str, Tensor] = {}
     for name, tensor in tensors.items():
         packed |= _pack(name, tensor.detach().cpu().contiguous())
     with atomic(path) as draft:

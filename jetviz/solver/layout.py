@@ -44,10 +44,11 @@ class _UnaliasedCompiler(Compiler):
         return super().define_pipelines()
 
 
-_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "cache": True}
-inlined: Any = numba.njit(**_OPTIONS, forceinline=True, _nrt=False)
-pencil_kernel: Any = numba.njit(**_OPTIONS, pipeline_class=_UnaliasedCompiler, _nrt=False)
-slab_kernel: Any = numba.njit(**_OPTIONS, nogil=True)
+_njit: Any = numba.njit
+_OPTIONS = {"fastmath": True, "error_model": "numpy", "cache": True}
+inlined = _njit(**_OPTIONS, forceinline=True, _nrt=False)
+pencil_kernel = _njit(**_OPTIONS, pipeline_class=_UnaliasedCompiler, _nrt=False)
+slab_kernel = _njit(**_OPTIONS, nogil=True)
 
 
 @inlined

@@ -96,7 +96,7 @@ def decode(
 
 @pencil_kernel
 def _fastest_rate(prim: Floats, start: int, row: int, ix: Any, iy: Any, iz: Floats, diffusivity: Any) -> Any:
-    fastest = 0
+    fastest = np.int64(0)
     for k in range(len(iz)):
         cell = start + k
         rate = abs(at(prim, cell + U * row)) * ix + abs(at(prim, cell + V * row)) * iy

@@ -81,6 +81,7 @@ class _Trainer:
         if recipe.steps >= STEPS_WORTH_COMPILING and device.type != "mps" and shutil.which("g++"):
             # Models of one width share their trunk's graph, so the compiler's cache serves them all.
             self.network.trunk.compile(dynamic=False)
+        self._parts: list[Any] = [self.network, *self.optimisers]
         self.losses: list[float] = []
         self.history: list[dict[str, Any]] = []
 
@@ -109,13 +110,13 @@ class _Trainer:
         return self.history[-1]
 
     def save(self, path: Path) -> None:
-        states = [part.state_dict() for part in (self.network, *self.optimisers)]
+        states = [part.state_dict() for part in self._parts]
         with atomic(path) as draft:
             torch.save((states, self.losses, self.history), draft)
 
     def restore(self, path: Path) -> None:
         states, self.losses, self.history = torch.load(path, self.device, weights_only=True)
-        for part, state in zip((self.network, *self.optimisers), states, strict=True):
+        for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 from jetviz.cases.table import TRAINING_CASES
 from jetviz.errors import JetvizError, require_choice
@@ -39,6 +40,10 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        # Paths become text, so that the recipe can be stored in the checkpoint.
+        cases = [self.cases] if isinstance(self.cases, str | Path) else self.cases
+        vars(self).update(cases=tuple(map(str, cases)), validation=str(self.validation))
+        vars(self).update(start_from=self.start_from and str(self.start_from))
         require_choice("objective", self.objective, (*ROLLOUT_MODELS, *TRANSFORMS))
         for name in ("steps", "batch", "learning_rate", "width", "unroll", "angles"):
             if not 0 < getattr(self, name) < math.inf:

@@ -38,7 +38,7 @@ class Movie(NamedTuple):
 
 
 def load_movies(runs: Sequence[Run], modality: str, variables: tuple[str, ...] | None = None) -> list[Movie]:
-    movies = []
+    movies: list[Movie] = []
     for case, weight in runs:
         view = view_of(case, modality)
         names = variables or flow_variables(view)

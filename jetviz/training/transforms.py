@@ -68,7 +68,7 @@ class TransformObjective:
 
     def validate(self, network: SwinUNet, case: xr.DataTree) -> dict[str, float]:
         """Each output's MAE over the training mean's, on every fourth frame."""
-        model, scores = TransformModel(self._recipe.objective, self.card, network, self._means), {}
+        model, scores = TransformModel(self._recipe.objective, self.card, network, self._means), dict[str, float]()
         for target in self._task.targets:
             errors = transform_mae(model, case, target, range(0, case[target].sizes["time"], 4)).mean("frame")
             ratios = errors.sel(model=model.name) / errors.sel(model=TRAINING_MEAN)

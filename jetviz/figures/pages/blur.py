@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from jetviz.analysis.blur import Blur, blur
+from jetviz.analysis.blur import Blur, measure_blur
 from jetviz.figures import sources, style
 from jetviz.figures.pages.rollout import subject
 from jetviz.figures.sheet import Chart, Curves, HeatMap, Line, Scale
@@ -17,7 +17,7 @@ ERROR_COLOUR = "#e69f00"
 
 @lru_cache(maxsize=16)
 def _blur(model: Forecaster, clip: Clip, horizon: int, stride: int) -> Blur:
-    return blur(model, clip.view, horizon, stride)
+    return measure_blur(model, clip.view, horizon, stride)
 
 
 def title(view: View) -> str:
