@@ -2,8 +2,15 @@
 
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import xarray as xr
 
 from benchmarks.report import publish
+from jetviz.cases.schema import FLOW_VARIABLES
+from jetviz.cases.store import view_of
+from jetviz.cases.views import Framing
 from tests.browser import APP, browsing, serving, settle
 
 # Both pages draw each image with drawImage. The stamp is taken once the frame that did so is finished.
@@ -46,13 +53,24 @@ class Subject:
         self.open()
         return median(self.open() for _ in range(OPENINGS))
 
-    def press(self, *keys):
+    def press(self, *keys, presses=PRESSES):
         """The median time from a key press to the last paint that it causes."""
         times = []
-        for n in range(PRESSES):
+        for n in range(presses):
             self.page.keyboard.press(keys[n % len(keys)])
             times.append(self._paints()[-1][1])
         return median(times)
+
+
+def write_large_case(path):
+    """Sixty frames of a sample case's slice, enlarged sixteen times."""
+    view = view_of("F-LES-IG", "slice")[list(FLOW_VARIABLES)].isel(time=slice(60, 120))
+    pixels = {axis: np.repeat(range(view.sizes[axis]), 16) for axis in ("z", "x")}
+    coords = Framing(pixels=1024).coordinates()["slice"]
+    large = view.drop_encoding().isel(pixels).assign_coords(coords)
+    xr.DataTree.from_dict({"/": xr.Dataset(attrs={"format_version": 1}), "slice": large}).to_netcdf(
+        path, engine="h5netcdf"
+    )
 
 
 def main() -> None:
@@ -73,12 +91,20 @@ def main() -> None:
             jump = ours.press("Shift+ArrowRight")
             ours.open("page=compare&start=15")
             compare = ours.press("Shift+ArrowRight")
+        with TemporaryDirectory() as folder:
+            path = Path(folder) / "large.nc"
+            write_large_case(path)
+            with serving(path, module="jetviz") as (address, _):
+                ours.url = f"{address}/app"
+                ours.open(f"case={path}&model=persistence&start=0&horizon=1")
+                large = ours.press("Shift+ArrowRight", presses=5)
 
     rows = [
         ("Step within a rollout", within, plain_step, 20),
         ("Step to a neighbouring start frame", neighbour, plain_step, 20),
         ("Jump to an unvisited start frame, horizon 5", jump, plain_step, 3),
         ("The same on the 40-panel Compare sheet", compare, plain_step, 1),
+        ("The same for 16 panels of 2048 x 1024, with persistence", large, plain_step, "none"),
         ("First picture after opening the page", opening, plain_opening, 2),
     ]
     header = ("Action", "jetviz (ms)", "Plain HoloViews (ms)", "Times faster", "Target")

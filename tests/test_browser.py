@@ -151,7 +151,8 @@ def test_keys_step_and_play_and_a_drag_ends_on_its_last_frame(visit, held_out):
 
 
 def test_bad_choices_get_a_message_and_a_picture(visit):
-    page = visit("case=<b>nope</b>&modality=projection&start=190&horizon=50")
+    page = visit("case=<b>nope</b>&modality=projection&start=190&horizon=50&theme=pink")
+    expect(page.locator("#message")).to_contain_text("Unknown theme 'pink'")
     expect(page.locator("#message")).to_contain_text("Unknown case '<b>nope</b>'")
     expect(page.locator("#message")).to_contain_text("past the last frame (200)")
     arrive(page, case="F-LES-IG", modality="projection", start=190, horizon=10)

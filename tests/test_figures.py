@@ -99,6 +99,13 @@ def test_zoom_and_probe_find_the_right_pixels(held_out):
     assert history.lines[1].y[-1] == across.lines[1].y[25] == along.lines[1].y[96]
 
 
+@pytest.mark.parametrize("number", [4, 7])
+def test_a_probe_charts_both_planes(number, held_out):
+    charts = pages.charts(PAPER_FIGURES[number].changed({"probe": "0.5,0.4"}))
+    for history, plane in zip(charts[::3], ("plane_2mm", "plane_10mm"), strict=True):
+        np.testing.assert_array_equal(history.lines[0].y, held_out[plane].rho[:, 32, 25])
+
+
 def test_the_csv_holds_each_models_mae_and_the_baselines(tmp_path, held_out):
     table = pd.read_csv(jetviz.figure(tmp_path / "numbers.csv", modality="plane_2mm", start=60, horizon=2))
     rho = held_out["plane_2mm"].rho.values

@@ -9,7 +9,7 @@ from jetviz.cases.store import case_path
 from jetviz.models.rollout import Context
 from jetviz.training import loop
 from jetviz.training.runs import Run
-from jetviz.training.samples import load_movies
+from jetviz.training.samples import Resize, load_movies
 from jetviz.training.strategies import multi_step, pushforward
 from jetviz.training.transforms import euclidean_loss
 
@@ -95,6 +95,18 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, small, monke
     assert taken == [0, 1, 2, 3, 3, 4]
     torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict())
     assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_validation_case_that_cannot_be_scored_is_refused_at_once(tmp_path, small):
+    with pytest.raises(jetviz.JetvizError, match="--validation"):
+        jetviz.train("single-step", tmp_path / "m.safetensors", **small | {"validation": "C-RANS-RG"}, steps=400)
+
+
+@pytest.mark.parametrize(("modality", "power"), [("slice", 2), ("projection", 3), ("plane_10mm", 2)])
+def test_a_resized_jet_holds_the_mass_of_a_similar_one(modality, power, held_out):
+    (movie,), resize = load_movies([Run(held_out, 1.0)], modality), Resize(0.8, (0.0, 1.5))
+    resized = resize(movie.fields[[70]], modality) * resize.gain(modality)
+    assert resized[0, 0].sum() / movie.fields[70, 0].sum() == pytest.approx(0.8**power, rel=0.01)
 
 
 @pytest.mark.parametrize("use", ["cases", "validation"])

@@ -17,8 +17,13 @@ CaseLike = xr.DataTree | str | Path
 LEVELS = {"rho": 800, "Y": 512, "k": 1700, "u": 1600, "v": 1800, "w": 1400}
 """Packing steps in a field's peak value. They keep rounding under 2% of an LES frame's change."""
 PROJECTION_LEVELS = {"rho": 1100, "Y": 1200, "k": 2600, "u": 2400, "v": 3000, "w": 2200}
-FRAMES_PER_CHUNK = 256
 SMALL_VIEW_BYTES = 2**28
+"""A view up to this size is read whole. A larger one is read a frame at a time."""
+
+
+def _chunks(view: xr.DataTree, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A jet is smoothest along its axis, so a view that is read whole packs best in single columns."""
+    return (*shape[:2], 1) if view.nbytes < SMALL_VIEW_BYTES else (1, *shape[1:])
 
 
 def _encoding(view: xr.DataTree) -> dict[str, dict[str, Any]]:
@@ -34,8 +39,7 @@ def _encoding(view: xr.DataTree) -> dict[str, dict[str, Any]]:
             "zlib": True,
             "shuffle": True,
             "complevel": 9,
-            # A jet is smoothest along its axis, so single columns compress best.
-            "chunksizes": (min(FRAMES_PER_CHUNK, view.sizes["time"]), view[name].shape[1], 1),
+            "chunksizes": _chunks(view, view[name].shape),
         }
         for name, peak in peaks.items()
     }

@@ -196,9 +196,7 @@ class Explorer:
         self._curves.submit(partial(pages.charts, view), self._show_charts, BACKGROUND)
 
     def _show_charts(self, charts: list[Chart]) -> None:
-        page = self.state.view.page
-        # The Cases page's six rows need the full height, so its charts stand beside them.
-        self._charts.show(charts, 1 if page == "cases" else pages.PAGES[page].columns)
+        self._charts.show(charts, _chart_columns(self.state.view.page, len(charts)))
         colours = [(label, self._colours.get(colour, colour)) for label, colour in legend(charts).items()]
         self._report(progress=None, legend=colours)
 
@@ -236,6 +234,13 @@ class Explorer:
 
     def servable(self) -> None:
         self.page().servable(title="jetviz")
+
+
+def _chart_columns(page: str, charts: int) -> int:
+    """Charts go in one strip under a page's images; the Cases page's six rows of images need them beside."""
+    if page == "cases":
+        return 1
+    return max(1, charts) if pages.PAGES[page].panels else pages.PAGES[page].columns
 
 
 def _caption(view: View) -> dict[str, str]:

@@ -62,7 +62,10 @@ class Controls(pn.viewable.Viewer):
         super().__init__()
         self._state, self._following = state, False
         self.pages = RadioButtonGroup(
-            options={page.title(): page for page in PAGE_FIELDS}, css_classes=["pages"], **styled(None)
+            options={page.title(): page for page in PAGE_FIELDS},
+            description="Each page asks one question about a model or the data.",
+            css_classes=["pages"],
+            **styled(None),
         )
         self._widgets = {"page": self.pages, **{name: _widget(name) for name in LABELS}}
         presets = {"Choose a figure": 0, **{_preset_label(n, view): n for n, view in PAPER_FIGURES.items()}}

@@ -170,6 +170,8 @@ function outline([x, y, width, height]) {
   return [[x, y, right, y], [right, y, right, bottom], [right, bottom, x, bottom], [x, bottom, x, y]]
 }
 
+const alike = (one, other) => `${one.axes}` === `${other.axes}`
+
 // A spot is [up, across]: shares of a picture's height and width, from its bottom left corner.
 class Pointer {
   event = null
@@ -185,6 +187,8 @@ class Pointer {
   }
 
   get fields() { return this.player.shown?.pictures.filter((picture) => picture.axes) ?? [] }
+
+  outputOf(picture) { return this.fields.findLast((one) => one.row === picture.row) }
 
   spotIn({box: [x, y, width, height]}) {
     const corner = $("sheet").getBoundingClientRect()
@@ -219,16 +223,13 @@ class Pointer {
   release() {
     if (!this.press) return
     const {picture, spot} = this.press, box = this.selection()
-    const choice = box
-      ? {zoom: [...this.inField(picture, box.corner), box.size * (picture.window[1] - picture.window[0])]}
-      : {probe: this.inField(picture, spot), variable: this.fields.findLast((one) => one.row === picture.row).variable}
     this.press = null
-    this.player.choose(choice)
+    if (box) this.player.choose({zoom: [...this.inField(picture, box.corner), box.size * (picture.window[1] - picture.window[0])]})
+    else if (alike(picture, this.outputOf(picture))) this.player.choose({probe: this.inField(picture, spot), variable: this.outputOf(picture).variable})
   }
 
   refresh() {
     const hit = this.under(), box = this.press && this.selection(), probe = this.player.scene.probe, lines = []
-    const alike = (one, other) => `${one.axes}` === `${other.axes}`
     for (const picture of this.fields) {
       const [x, y, width, height] = picture.box
       const at = ([up, across]) => [x + across * width, y + (1 - up) * height]
@@ -239,7 +240,7 @@ class Pointer {
         const [across, down] = at(hit.spot)
         lines.push([x, down, x + width, down], [across, y, across, y + height])
       }
-      const spot = probe.length && alike(picture, this.fields.at(-1)) && this.inPicture(picture, probe)
+      const spot = probe.length && alike(picture, this.outputOf(picture)) && this.inPicture(picture, probe)
       if (spot && spot.every((share) => share >= 0 && share <= 1)) lines.push(...outline([...at(spot).map((c) => c - 3), 6, 6]))
     }
     const cursor = this.player.sources.cursor

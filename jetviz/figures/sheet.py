@@ -64,6 +64,11 @@ class Image:
         return replace(self, values=self.values[tuple(spans)], rows=axes[0], columns=axes[1], window=tuple(window))
 
 
+def pixel_at(point: Sequence[float], shape: Sequence[int]) -> tuple[int, ...]:
+    """The row and column at a point given as shares of an image."""
+    return tuple(min(int(share * count), count - 1) for share, count in zip(point, shape, strict=True))
+
+
 class Row(NamedTuple):
     title: str
     images: Sequence[Image]

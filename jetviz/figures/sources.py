@@ -12,13 +12,13 @@ import numpy as np
 import xarray as xr
 from cachetools import LRUCache
 
-from jetviz.analysis.errors import error_ratio, rollout_errors
+from jetviz.analysis.errors import batches, error_ratio, rollout_errors
 from jetviz.cases.geometry import frames_of, image_dims, rollout_frames
 from jetviz.cases.schema import VARIABLES
 from jetviz.cases.store import case_path, open_case, view_of
 from jetviz.errors import require_choice
 from jetviz.figures import style
-from jetviz.figures.sheet import Axis, Image, Scale
+from jetviz.figures.sheet import Axis, Image, Scale, pixel_at
 from jetviz.models.catalogue import checkpoint_path
 from jetviz.models.forecaster import Forecaster, Frames, Persistence
 from jetviz.models.loading import as_forecaster, as_model, as_transform
@@ -53,7 +53,9 @@ class Clip:
         require_choice(f"variable of the {self.modality}", variable, self.view)
         count = min(self.frames, max(4, LIMIT_VALUES * self.frames // self.view[variable].size))
         frames = np.minimum(np.linspace(0, self.frames - 1, count).astype(int) + shift, self.frames - 1)
-        return frames_of(self.view, [variable], frames)
+        values = frames_of(self.view, [variable], frames).ravel()
+        # An odd step visits every column.
+        return values[:: values.size // LIMIT_VALUES | 1]
 
     def scale(self, variable: str) -> Scale:
         if variable not in self._scales:
@@ -90,11 +92,15 @@ class Clip:
     def moment(self, frame: int) -> str:
         return f"frame {frame}, {self.microseconds[frame]:.1f}\N{NO-BREAK SPACE}µs"
 
-    def pixel(self, probe: tuple[float, ...]) -> tuple[int, int]:
-        """The row and column at a point given as shares of the image."""
-        counts = [self.view.sizes[axis.name] for axis in self.axes]
-        row, column = (min(int(share * count), count - 1) for share, count in zip(probe, counts, strict=True))
-        return row, column
+    def pixel(self, probe: tuple[float, ...]) -> tuple[int, ...]:
+        return pixel_at(probe, [self.view.sizes[axis.name] for axis in self.axes])
+
+    def history(self, variable: str, probe: tuple[float, ...]) -> Frames:
+        """One pixel through the whole case."""
+        parts = batches(self.view, range(self.frames))
+        return np.concatenate(
+            [frames_of(self.view, [variable], list(batch))[:, 0, *self.pixel(probe)] for batch in parts]
+        )
 
 
 def _rounded(limit: float) -> float:

@@ -24,7 +24,7 @@ class ModelCard:
     """`ROLLOUT`, or the name of a transform."""
     architecture: Architecture
     scales: Scales
-    """The rms of each field in the training data."""
+    """The rms of each field in the training data. A rollout model's "rho" is that of its square root."""
     changes: Scales
     """The rms of its change over one `time_unit`."""
     pixel_sizes: dict[str, float]
@@ -56,7 +56,7 @@ class ModelCard:
         if differences:
             raise JetvizError(
                 f"This case differs from the model's training data: its {'; '.join(differences)} (SI units). "
-                "Train a model on such cases with `jetviz train --cases`."
+                "`jetviz train --cases` makes a model for other jets."
             )
 
 

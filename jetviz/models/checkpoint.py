@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
-from jetviz.files import atomic
+from jetviz.files import write_bytes
 from jetviz.models.card import ModelCard
 from jetviz.models.catalogue import FORMAT_VERSION, read_card
 from jetviz.models.unet import Architecture
@@ -31,8 +31,7 @@ def write_checkpoint(path: Path, card: ModelCard, tensors: Mapping[str, Tensor])
     packed: dict[str, Tensor] = {}
     for name, tensor in tensors.items():
         packed |= _pack(name, tensor.detach().cpu().contiguous())
-    with atomic(path) as draft:
-        save_file(packed, draft, {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(card))})
+    write_bytes(path, save(packed, {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(card))}))
 
 
 def read_checkpoint(path: Path) -> tuple[ModelCard, dict[str, Tensor]]:

@@ -17,6 +17,21 @@ from jetviz.models.forecaster import Forecaster, Frames
 from jetviz.models.unet import SwinUNet
 
 
+def to_state(fields: Tensor) -> Tensor:
+    """Turn `(..., variable, row, column)` fields into the state that the network steps: rho becomes its root.
+
+    Most pixels hold no argon. On rho itself, a squared error barely notices a faint haze over
+    them, though that haze adds more to the MAE on a plane than the forecast takes away.
+    """
+    rho = fields[..., :1, :, :]
+    return torch.cat([rho.sign() * rho.abs().sqrt(), fields[..., 1:, :, :]], -3)
+
+
+def to_fields(state: Tensor) -> Tensor:
+    root = state[..., :1, :, :]
+    return torch.cat([root * root.abs(), state[..., 1:, :, :]], -3)
+
+
 class Context(NamedTuple):
     """What a step needs besides the state. Each tensor leads with the batch."""
 
@@ -65,11 +80,11 @@ class RolloutModel(Forecaster):
         context = Context(
             *(part.to(self.device) for part in step_context(self.card, view, self._known_stride(view, stride)))
         )
-        state = torch.from_numpy(frames_of(view, variables, list(starts))).to(self.device)
+        state = to_state(torch.from_numpy(frames_of(view, variables, list(starts))).to(self.device))
         if not state.isfinite().all():
             raise JetvizError("The start frame has missing values, and the model needs every pixel.")
         while True:
             # Entered for each step, so that the mode does not leak to the caller between yields.
             with torch.inference_mode():
                 state = step(self.network, state, context)
-            yield state.cpu().numpy()
+            yield to_fields(state).cpu().numpy()

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,7 @@ def simulate(
     `cells_per_diameter`. With several `angles`, the same flow is also seen from other directions
     round its axis, each in a file beside `output`. A killed run goes on when it is started again.
     """
-    setup = case if isinstance(case, Setup) else Setup.from_table(case, **changes)
+    setup = replace(case, **changes) if isinstance(case, Setup) else Setup.from_table(case, **changes)
     if angles < 1:
         raise JetvizError(f"A run needs at least one viewing angle, not {angles}.")
     paths = turned_paths(output_path(output, overwrite), angles)

@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import hashlib
-import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from jetviz.cases.store import view_of
 from jetviz.errors import JetvizError, require_choice
 from jetviz.files import atomic, output_path
 from jetviz.models.catalogue import TRANSFORMS
@@ -77,13 +77,25 @@ class _Trainer:
         kind = TransformObjective if recipe.objective in TRANSFORMS else RolloutObjective
         self.objective: Objective = kind(recipe, training_runs(recipe))
         self.network = _starting_network(recipe, self.objective).to(device)
+        self._check_validation_case()
         self.optimisers = _optimisers(self.network, recipe)
-        if recipe.steps >= STEPS_WORTH_COMPILING and device.type != "mps" and shutil.which("g++"):
+        if recipe.steps >= STEPS_WORTH_COMPILING and device.type != "mps":
+            # A machine with no working compiler trains without one.
+            torch._dynamo.config.suppress_errors = True
             # Models of one width share their trunk's graph, so the compiler's cache serves them all.
             self.network.trunk.compile(dynamic=False)
         self._parts: list[Any] = [self.network, *self.optimisers]
         self.losses: list[float] = []
         self.history: list[dict[str, Any]] = []
+
+    def _check_validation_case(self) -> None:
+        """Find out now, and not after the first long stretch of training, that it cannot be scored."""
+        card = self.objective.card
+        try:
+            for modality, scales in card.scales.items():
+                card.check(view_of(self.validation, modality), tuple(scales))
+        except JetvizError as error:
+            raise JetvizError(f"Give a --validation case like the training cases. {error}") from error
 
     def step(self) -> None:
         recipe, step = self.recipe, len(self.losses)

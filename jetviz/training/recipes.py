@@ -1,7 +1,7 @@
 """How each shipped model is trained."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jetviz.cases.table import TRAINING_CASES
@@ -27,16 +27,16 @@ class Recipe:
     validation: str = VALIDATION_RUN
     angles: int = 16
     """Table 1's LES is also seen from this many directions round its axis."""
-    stored_view_share: float = 0.0
+    stored_view_share: float = 0.1
     """The share of its samples kept for the stored direction, whose patterns line up with the solver's grid."""
     grid_swap: float = 0.3
     """How often a sample's token names the other grid. In Table 1 every fine training case is RANS,
     so a network that trusted the token would take a fine LES for a smooth flow."""
-    resize_share: float = 0.0
-    """How often a longitudinal sample is resized and moved a little."""
+    resize_share: float = 0.7
+    """How often a sample is resized and moved a little."""
     les_share: float = 0.85
     """The share of samples drawn from LES cases. The smooth RANS cases teach little."""
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -57,8 +57,13 @@ class Recipe:
 
 
 RECIPES = {
-    "single-step": Recipe("single-step", steps=9000, batch=16, learning_rate=2e-3),
-    "multi-step": Recipe("multi-step", steps=1500, batch=8, learning_rate=5e-4, unroll=5, start_from="single-step"),
-    "pushforward": Recipe("pushforward", steps=1500, batch=8, learning_rate=3e-4, unroll=5, start_from="single-step"),
-    **{name: Recipe(name, steps=3000, batch=16, learning_rate=4e-3, width=40) for name in TRANSFORMS},
+    "single-step": Recipe("single-step", steps=6000, batch=16, learning_rate=2.5e-3),
+    "multi-step": Recipe("multi-step", steps=900, batch=8, learning_rate=5e-4, unroll=5, start_from="single-step"),
+    "pushforward": Recipe("pushforward", steps=900, batch=8, learning_rate=2e-4, unroll=5, start_from="single-step"),
+    **{name: Recipe(name, steps=2000, batch=16, learning_rate=4e-3, width=40) for name in TRANSFORMS},
 }
+# A resized jet would move the planes, which stand at fixed distances.
+RECIPES["plane-to-plane"] = replace(RECIPES["plane-to-plane"], steps=600, resize_share=0.0)
+RECIPES["projection-to-planes"] = replace(
+    RECIPES["projection-to-planes"], steps=3000, resize_share=0.0, grid_swap=0.0, stored_view_share=0.5, les_share=0.6
+)

@@ -19,7 +19,7 @@ from jetviz.models.unet import Architecture
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run
 
-SIZES = (0.65, 1.05)
+SIZES, PLANE_SIZES = (0.65, 1.05), (0.85, 1.15)
 
 
 class Movie(NamedTuple):
@@ -68,7 +68,7 @@ def coins(random: np.random.Generator) -> tuple[bool, bool]:
 
 
 class Resize(NamedTuple):
-    """A jet `size` times as large, moved by `shift` pixels along (z, x).
+    """A jet `size` times as large, moved by `shift` pixels along the rows and columns.
 
     The inviscid equations have no length of their own, so that is another valid flow, whose time
     runs `size` times as slowly. A smaller jet has the finer eddies that the coarse LES lacks.
@@ -79,20 +79,27 @@ class Resize(NamedTuple):
 
     @classmethod
     def draw(cls, random: np.random.Generator, modality: str, share: float) -> "Resize":
-        if modality not in LONGITUDINAL or random.random() >= share:
+        if random.random() >= share:
             return cls()
-        return cls(random.uniform(*SIZES), random.uniform(-2, 2, 2).tolist())
+        return cls(
+            random.uniform(*(SIZES if modality in LONGITUDINAL else PLANE_SIZES)), random.uniform(-2, 2, 2).tolist()
+        )
+
+    def gain(self, modality: str) -> float:
+        """The factor on the fields' values: a projection's path through the jet grows with it."""
+        return self.size if modality == "projection" else 1.0
 
     def __call__(self, fields: Tensor, modality: str) -> Tensor:
-        """Resize `(frame, variable, z, x)` fields about the nozzle. What lay outside the view is zero."""
+        """Resize `(frame, variable, row, column)` fields about the nozzle. What lay outside the view is zero."""
         if self == Resize():
             return fields
         (rows, columns), (down, right), zoom = fields.shape[-2:], self.shift, 1 / self.size
-        mapping = fields.new_tensor([[[zoom, 0, 2 * right / columns], [0, zoom, zoom - 1 + 2 * down / rows]]])
+        from_nozzle = (zoom - 1) * (modality in LONGITUDINAL)
+        mapping = fields.new_tensor([[[zoom, 0, 2 * right / columns], [0, zoom, from_nozzle + 2 * down / rows]]])
         grid = F.affine_grid(mapping, [1, 1, rows, columns], align_corners=False)
         known = (grid[..., 0].abs() <= 1) & (grid[..., 1] <= 1)
         sampled = F.grid_sample(fields.flatten(0, 1)[None], grid, "bicubic", "border", align_corners=False)
-        return sampled.view_as(fields) * known * (self.size if modality == "projection" else 1)
+        return sampled.view_as(fields) * known
 
 
 def swap_grids(random: np.random.Generator, source: Tensor, share: float) -> Tensor:

@@ -12,14 +12,15 @@ from jetviz.cases.schema import FLOW_VARIABLES, LONGITUDINAL, MODALITIES, PLANES
 from jetviz.cases.store import view_of
 from jetviz.errors import JetvizError
 from jetviz.models.card import ROLLOUT, ModelCard
-from jetviz.models.rollout import Context, RolloutModel, step, step_context
+from jetviz.models.rollout import Context, RolloutModel, step, step_context, to_state
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run
 from jetviz.training.samples import Resize, coins, describe, load_movies, pick, swap_grids
 
-STRIDE_SHARES = {1: 0.7, 2: 0.18, 4: 0.12}
-PLANE_SHARE = 0.15
+STRIDE_SHARES = {1: 0.72, 2: 0.18, 4: 0.1}
+PLANE_SHARE = 0.05
+"""Planes get few batches: the one training LES has only 200 frames of each, which are soon memorised."""
 
 
 def _mse(state: Tensor, truth: Tensor, context: Context) -> Tensor:
@@ -51,7 +52,10 @@ STRATEGIES = {"single-step": multi_step, "multi-step": multi_step, "pushforward"
 class RolloutObjective:
     def __init__(self, recipe: Recipe, runs: Sequence[Run]) -> None:
         self._recipe = recipe
-        self._movies = {modality: load_movies(runs, modality) for modality in MODALITIES}
+        self._movies = {
+            modality: [movie._replace(fields=to_state(movie.fields)) for movie in load_movies(runs, modality)]
+            for modality in MODALITIES
+        }
         needed = recipe.unroll * max(STRIDE_SHARES) + 1
         if any(len(movie.fields) < needed for movies in self._movies.values() for movie in movies):
             raise JetvizError(f"This recipe needs cases of at least {needed} frames.")
@@ -66,7 +70,8 @@ class RolloutObjective:
         start = random.integers(len(movie.fields) - span)
         frames = movie.mirrored(slice(start, start + span + 1, stride), *coins(random))
         resize = Resize.draw(random, modality, self._recipe.resize_share)
-        return resize(frames, modality)[None], *step_context(self.card, movie.view, stride * resize.size)
+        gain = to_state(torch.full((len(movie.variables), 1, 1), resize.gain(modality)))
+        return resize(frames * gain, modality)[None], *step_context(self.card, movie.view, stride * resize.size)
 
     def batch(self, random: np.random.Generator) -> list[Tensor]:
         """Frames and their context, from the two modalities that share an image size."""

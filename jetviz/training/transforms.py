@@ -47,8 +47,8 @@ class TransformObjective:
         source, mirrors = self._sources[run], coins(random)
         frame = [random.integers(len(source.fields))]
         resize = Resize.draw(random, target, self._recipe.resize_share)
-        given = resize(source.mirrored(frame, *mirrors), self._task.source)
-        wanted = resize(self._targets[target][run].mirrored(frame, *mirrors), target)
+        given = resize(source.mirrored(frame, *mirrors), self._task.source) * resize.gain(self._task.source)
+        wanted = resize(self._targets[target][run].mirrored(frame, *mirrors), target) * resize.gain(target)
         return (
             *encode(self.card, source.view, given, target),
             torch.tensor([source_token(source.view, with_modality=False)]),

@@ -14,8 +14,8 @@ class Page(NamedTuple):
     title: Callable[[View], str]
     charts: Callable[[View], list[Chart]]
     panels: Callable[[View], Panels] | None = None
-    history: Callable[[View], list[Line]] | None = None
-    """A probed point through time."""
+    history: Callable[[View], list[list[Line]]] | None = None
+    """A probed point through time, in each modality that the page shows."""
     columns: int = 4
     """How many charts stand side by side, at most."""
 

@@ -69,10 +69,8 @@ def charts(view: View) -> list[Chart]:
     ]
 
 
-def history(view: View) -> list[Line]:
+def history(view: View) -> list[list[Line]]:
     one, other, variables = _pair(view)
     require_choice(f"variable of the {view.modality}", view.variable, variables)
-    return [
-        Line(clip.name, clip.microseconds, clip.view[view.variable][:, *clip.pixel(view.probe)].values, colour)
-        for clip, colour in ((one, style.INK), (other, OTHER_COLOUR))
-    ]
+    colours = (one, style.INK), (other, OTHER_COLOUR)
+    return [[Line(c.name, c.microseconds, c.history(view.variable, view.probe), colour) for c, colour in colours]]

@@ -115,20 +115,24 @@ def charts(view: View) -> list[Chart]:
     return [chart for clip in track(clips) for chart in _mae_curves(view, clip, models).values()]
 
 
-def history(view: View) -> list[Line]:
+def _history(view: View, modality: str) -> list[Line]:
     """The probed pixel: the truth through the whole case, and each model's rollout."""
-    clip, variable = checked_clip(view, view.modalities[0]), view.variable
+    clip, variable = checked_clip(view, modality), view.variable
     pixel, frames = clip.pixel(view.probe), view.start + np.arange(view.horizon + 1) * view.stride
     models = view.models if view.page == "compare" else [view.model]
     names = [sources.forecaster(model).name for model in models]
     rollouts = [_predictions(view, clip, model, variable, view.horizon) for model in models]
-    truth = clip.view[variable][:, *pixel].values
+    truth = clip.history(variable, view.probe)
     return [Line(style.TRUTH, clip.microseconds, truth, style.INK)] + [
         Line(
             name, clip.microseconds[frames], [truth[view.start], *(s[pixel] for s in states)], style.colour(name, names)
         )
         for name, states in zip(names, rollouts, strict=True)
     ]
+
+
+def history(view: View) -> list[list[Line]]:
+    return [_history(view, modality) for modality in view.modalities]
 
 
 def compare_title(view: View) -> str:

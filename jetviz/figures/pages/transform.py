@@ -87,16 +87,20 @@ def charts(view: View) -> list[Chart]:
     return found
 
 
-def history(view: View) -> list[Line]:
-    model = sources.transform(view.task)
+def _history(view: View, model: TransformModel, target: str) -> list[Line]:
     require_choice(f"output of {model.name}", view.variable, model.task.outputs)
-    source, clip = (sources.clip(view.case, modality) for modality in (model.task.source, model.task.targets[0]))
+    source, clip = (sources.clip(view.case, modality) for modality in (model.task.source, target))
     pixel, n = clip.pixel(view.probe), model.task.outputs.index(view.variable)
     parts = [
         model.estimate(source.view, batch, clip.modality)[:, n, *pixel]
         for batch in batches(clip.view, range(clip.frames))
     ]
     return [
-        Line(style.TRUTH, clip.microseconds, clip.view[view.variable][:, *pixel].values, style.INK),
+        Line(style.TRUTH, clip.microseconds, clip.history(view.variable, view.probe), style.INK),
         Line(model.name, clip.microseconds, np.concatenate(parts), style.colour(model.name)),
     ]
+
+
+def history(view: View) -> list[list[Line]]:
+    model = sources.transform(view.task)
+    return [_history(view, model, target) for target in track(model.task.targets)]

@@ -1,0 +1,27 @@
+"""Files in tests/released were written by a release, and are never written again. Each must keep its meaning."""
+
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+import jetviz
+
+from .conftest import drifting_case
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def test_a_version_1_case_opens_whole():
+    case, expected = jetviz.open_case(RELEASED / "case-1.nc"), drifting_case(pixels=8, frames=6)
+    assert list(case.children) == list(expected.children)
+    for modality, view in case.children.items():
+        xr.testing.assert_allclose(view.to_dataset(), expected[modality].to_dataset(), atol=0.05)
+
+
+def test_version_1_checkpoints_predict_what_they_did():
+    case = RELEASED / "case-1.nc"
+    rollout = jetviz.load_model(RELEASED / "rollout-1.safetensors").rollout(case, "slice", 1, 2)
+    np.testing.assert_allclose(rollout.to_array()[:, -1, 5, 3], [1.765192, 1.657866, -1.174061, 99.63802], rtol=1e-3)
+    planes = jetviz.load_model(RELEASED / "transform-1.safetensors").transform(case, 1)
+    np.testing.assert_allclose(planes["plane_10mm"].rho[2:5, 3], [157.2857, 351.4364, 105.2121], rtol=1e-3)
