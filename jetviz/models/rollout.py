@@ -14,22 +14,8 @@ from jetviz.cases.schema import FLOW_VARIABLES
 from jetviz.errors import JetvizError
 from jetviz.models.card import ModelCard, source_token
 from jetviz.models.forecaster import Forecaster, Frames
+from jetviz.models.state import to_fields, to_state
 from jetviz.models.unet import SwinUNet
-
-
-def to_state(fields: Tensor) -> Tensor:
-    """Turn `(..., variable, row, column)` fields into the state that the network steps: rho becomes its root.
-
-    Most pixels hold no argon. On rho itself, a squared error barely notices a faint haze over
-    them, though that haze adds more to the MAE on a plane than the forecast takes away.
-    """
-    rho = fields[..., :1, :, :]
-    return torch.cat([rho.sign() * rho.abs().sqrt(), fields[..., 1:, :, :]], -3)
-
-
-def to_fields(state: Tensor) -> Tensor:
-    root = state[..., :1, :, :]
-    return torch.cat([root * root.abs(), state[..., 1:, :, :]], -3)
 
 
 class Context(NamedTuple):

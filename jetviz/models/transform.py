@@ -16,6 +16,7 @@ from jetviz.errors import JetvizError
 from jetviz.models.card import ModelCard, source_token
 from jetviz.models.catalogue import TRANSFORMS, Transform
 from jetviz.models.forecaster import Frames
+from jetviz.models.state import to_fields
 from jetviz.models.unet import SwinUNet
 
 ROW_OFFSETS = (-6, -3, -1, 0, 1, 3, 6)
@@ -72,12 +73,12 @@ def encode(card: ModelCard, view: xr.Dataset, fields: Tensor, target: str) -> tu
 
 
 def decode(task: Transform, output: Tensor, gain: Tensor) -> Tensor:
-    """The network's output as fields, in units of their `field_scale`.
+    """The network's output as fields in units of their `field_scale`, with rho as its root.
 
     A projection fixes how much argon lies on each line of sight. So for a plane the network only
     shares that amount out along y, and the plane always adds up to the projection that it came from.
     """
-    return gain * (output.softmax(-2) if crosses_geometry(task) else output)
+    return gain.sqrt() * (output.log_softmax(-2) / 2).exp() if crosses_geometry(task) else output
 
 
 class TransformModel:
@@ -95,6 +96,7 @@ class TransformModel:
         source = fields.new_tensor([source_token(view, with_modality=False)])
         images, gain = encode(self.card, view, fields, target)
         output = decode(self.task, self.network(images, source), gain)
+        output = to_fields(output) if "rho" in self.task.outputs else output
         return (output.cpu() * field_scale(self.card, target, self.task.outputs)).numpy()
 
     def transform(self, case: CaseLike, frame: int) -> xr.DataTree:

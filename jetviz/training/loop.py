@@ -149,12 +149,14 @@ def train(
     if restart.exists():
         trainer.restore(restart)
 
+    validations = np.clip(recipe.steps // 100, 1, VALIDATIONS)
+    validation_steps = {recipe.steps * (n + 1) // validations for n in range(validations)}
     first, saved = len(trainer.losses), time.monotonic()
     progress = tqdm(range(first + 1, recipe.steps + 1), output.stem, initial=first, total=recipe.steps, unit="step")
     for step in progress:
         trainer.step()
         progress.set_postfix(loss=np.mean(trainer.losses[-100:]), refresh=False)
-        if step == recipe.steps or step % max(100, recipe.steps // VALIDATIONS) == 0:
+        if step in validation_steps:
             progress.write("  ".join(f"{name} {round(value, 3)}" for name, value in trainer.validate().items()))
         if time.monotonic() - saved > SECONDS_BETWEEN_RESTARTS:
             trainer.save(restart)

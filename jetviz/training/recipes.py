@@ -58,12 +58,13 @@ class Recipe:
 
 RECIPES = {
     "single-step": Recipe("single-step", steps=6000, batch=16, learning_rate=2.5e-3),
-    "multi-step": Recipe("multi-step", steps=900, batch=8, learning_rate=5e-4, unroll=5, start_from="single-step"),
-    "pushforward": Recipe("pushforward", steps=900, batch=8, learning_rate=2e-4, unroll=5, start_from="single-step"),
+    "multi-step": Recipe("multi-step", steps=600, batch=16, learning_rate=4e-4, unroll=5, start_from="single-step"),
+    "pushforward": Recipe("pushforward", steps=600, batch=16, learning_rate=1e-4, unroll=5, start_from="single-step"),
     **{name: Recipe(name, steps=2000, batch=16, learning_rate=4e-3, width=40) for name in TRANSFORMS},
 }
-# A resized jet would move the planes, which stand at fixed distances.
-RECIPES["plane-to-plane"] = replace(RECIPES["plane-to-plane"], steps=600, resize_share=0.0)
+# A resized jet would move the planes, which stand at fixed distances. One plane says little about
+# the other, so longer training only memorises the pairs.
+RECIPES["plane-to-plane"] = replace(RECIPES["plane-to-plane"], steps=150, resize_share=0.0)
 RECIPES["projection-to-planes"] = replace(
     RECIPES["projection-to-planes"], steps=3000, resize_share=0.0, grid_swap=0.0, stored_view_share=0.5, les_share=0.6
 )

@@ -12,7 +12,8 @@ from jetviz.cases.schema import FLOW_VARIABLES, LONGITUDINAL, MODALITIES, PLANES
 from jetviz.cases.store import view_of
 from jetviz.errors import JetvizError
 from jetviz.models.card import ROLLOUT, ModelCard
-from jetviz.models.rollout import Context, RolloutModel, step, step_context, to_state
+from jetviz.models.rollout import Context, RolloutModel, step, step_context
+from jetviz.models.state import to_state
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training.recipes import Recipe
 from jetviz.training.runs import Run

@@ -11,6 +11,7 @@ from jetviz.analysis.transforms import TRAINING_MEAN, transform_mae
 from jetviz.models.card import ModelCard, source_token
 from jetviz.models.catalogue import TRANSFORMS
 from jetviz.models.loading import MEAN
+from jetviz.models.state import to_state
 from jetviz.models.transform import LIFTED_CHANNELS, TransformModel, crosses_geometry, decode, encode, field_scale
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training.recipes import Recipe
@@ -49,10 +50,11 @@ class TransformObjective:
         resize = Resize.draw(random, target, self._recipe.resize_share)
         given = resize(source.mirrored(frame, *mirrors), self._task.source) * resize.gain(self._task.source)
         wanted = resize(self._targets[target][run].mirrored(frame, *mirrors), target) * resize.gain(target)
+        wanted = wanted / field_scale(self.card, target, self._task.outputs)
         return (
             *encode(self.card, source.view, given, target),
             torch.tensor([source_token(source.view, with_modality=False)]),
-            wanted / field_scale(self.card, target, self._task.outputs),
+            to_state(wanted) if "rho" in self._task.outputs else wanted,
         )
 
     def batch(self, random: np.random.Generator) -> list[Tensor]:
