@@ -19,14 +19,20 @@ from jetviz.cases.store import view_of
 from jetviz.cases.table import TEST_CASE
 from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS
 
-Claim = tuple[str, str, bool]
+Claim = tuple[str, str, bool | None]
+VERDICTS = {True: "yes", False: "**no**", None: "a tie"}
 CASE = jetviz.open_case(TEST_CASE)
 CASE_1 = ("density-to-velocity-projection", "density-to-velocity-slice")
 model = cache(jetviz.load_model)
 
 
+def exceeds(value: float, other: float) -> bool | None:
+    """None where the two are within 0.01, which one training seed cannot settle."""
+    return None if abs(value - other) < 0.01 else value > other
+
+
 def listed(values: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.2f}" for name, value in values.items())
+    return ", ".join(f"{name} {value:.3f}" for name, value in values.items())
 
 
 @cache
@@ -71,20 +77,20 @@ def training_claims() -> Iterator[Claim]:
         scores = by_model(lambda name, modality, horizon=horizon: ratios(name, modality).sel(horizon=horizon))
         yield (
             f"Multi-step and pushforward training raise MAE (horizon {horizon})",
-            f"Error ratio: {', '.join(f'{name} {value:.3f}' for name, value in scores.items())}",
-            min(scores, key=scores.get) == "single-step",
+            f"Error ratio: {listed(scores)}",
+            exceeds(min(scores["multi-step"], scores["pushforward"]), scores["single-step"]),
         )
     kept = by_model(lambda name, modality: detail_kept(*(states[5] for states in rollouts(name, modality))))
     yield (
         "They keep finer detail",
         f"Fine detail kept at horizon 5: {listed(kept)}",
-        min(kept, key=kept.get) == "single-step",
+        exceeds(min(kept["multi-step"], kept["pushforward"]), kept["single-step"]),
     )
     linked = by_model(lambda name, modality: coherence(*rollouts(name, modality)))
     yield (
         "Pushforward is the most coherent",
         f"Coherence: {listed(linked)}",
-        max(linked, key=linked.get) == "pushforward",
+        exceeds(linked["pushforward"], max(linked["single-step"], linked["multi-step"])),
     )
 
 
@@ -141,7 +147,7 @@ def transform_claims(scores: pd.DataFrame) -> Iterator[Claim]:
         yield (
             f"Case {number} smooths more than Case 1",
             f"Fine detail kept: {listed(shares)}",
-            kept(name) < kept(*CASE_1),
+            exceeds(*shares.values()),
         )
         offsets = {plane: arrival_offset(name, plane) for plane in PLANES if plane in TRANSFORMS[name].targets}
         text = ", ".join(f"`{plane}` {offset:+.0f}" for plane, offset in offsets.items())
@@ -177,7 +183,7 @@ def main() -> None:
     )
 
     claims = [*training_claims(), front_claim(), *transform_claims(scores)]
-    rows = [(claim, measured, "yes" if holds else "**no**") for claim, measured, holds in claims]
+    rows = [(claim, measured, VERDICTS[holds]) for claim, measured, holds in claims]
     publish("claims.md", "claims", ("The paper's claim", "Our measurement", "Holds"), rows)
 
 

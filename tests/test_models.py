@@ -38,6 +38,33 @@ def test_the_rollout_models_meet_their_targets():
     assert ((scores.loc["slice"] <= 0.55) & (scores.loc["projection"] <= 0.45)).any()
 
 
+@pytest.fixture(scope="module")
+def transform_scores(held_out):
+    return jetviz.evaluate(list(TRANSFORMS), held_out)
+
+
+def test_transforms_beat_their_baselines(transform_scores):
+    assert (transform_scores.ratio < 1).all()
+    density = transform_scores.query("variable == 'rho'").dropna(subset="Abel")
+    assert len(density) == 4
+    assert (density.MAE < density.Abel).all()
+
+
+MISSED = pytest.mark.xfail(strict=True, reason="a known miss: see the limits in docs/models.md")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[MISSED] * (name == "projection-to-planes"))
+        for name in TRANSFORMS
+        if name != "plane-to-plane"
+    ],
+)
+def test_rho_and_w_halve_the_training_means_error(name, transform_scores):
+    assert transform_scores.query("model == @name and variable in ['rho', 'w']").ratio.max() <= 0.5
+
+
 def test_a_rollout_is_labelled_in_si_units(model, held_out):
     rollout = model.rollout(held_out, "slice", start=100, horizon=3, stride=2)
     truth = held_out["slice"].to_dataset().isel(time=[102, 104, 106])
