@@ -47,7 +47,7 @@ def test_transforms_beat_their_baselines(transform_scores):
     assert (transform_scores.ratio < 1).all()
     density = transform_scores.query("variable == 'rho'").dropna(subset="Abel")
     assert len(density) == 4
-    assert (density.MAE < density.Abel).all()
+    assert (density.Abel > density.MAE).all()
 
 
 MISSED = pytest.mark.xfail(strict=True, reason="a known miss: see the limits in docs/models.md")

@@ -17,6 +17,7 @@ from jetviz.figures.sheet import Axis, Image, Panels, Scale
 
 # In ems.
 LETTER, LINE, GAP, GUTTER, TICK, BAR = 0.6, 1.2, 0.5, 0.9, 0.3, 0.7
+NARROWEST_COLUMN = len("Prediction") * LETTER - GAP
 UPRIGHT_HANDICAP = 1.3
 """Upright jets make a much taller figure, so they must be this much larger in area to be chosen."""
 
@@ -66,7 +67,10 @@ def _ticks(axis: Axis, count: int) -> list[tuple[float, str]]:
     """Round values along `axis`, as (share of its length, label)."""
     values = np.array(MaxNLocator(max(2, count), steps=[1, 2, 5, 10]).tick_values(axis.low, axis.high))
     shares = (values - axis.low) / (axis.high - axis.low)
-    return [(s, style.number(round(v, 9) + 0.0)) for s, v in zip(shares, values, strict=True) if -1e-6 <= s <= 1 + 1e-6]
+    ticks = [
+        (s, style.number(round(v, 9) + 0.0)) for s, v in zip(shares, values, strict=True) if -1e-6 <= s <= 1 + 1e-6
+    ]
+    return ticks[::2] if len(ticks) > max(1, count) + 1 else ticks
 
 
 def _aspect(image: Image) -> float:
@@ -86,7 +90,7 @@ class Layout:
         self._shared_bars = len(scales) > 1 and all(row == scales[0] for row in scales)
         self._bars_below |= self._shared_bars or len(set(scales[0])) < len(list(groupby(scales[0])))
         self._place_columns()
-        self.height = self._place_headings()
+        self.height = self._write(self._wrapped(panels.headings), 0.0, strong_lines=1)
         for n in range(len(self._grid)):
             self.height = self._place_row(n, self.height)
 
@@ -104,35 +108,40 @@ class Layout:
         self.columns: list[tuple[float, float]] = []
         for column, images in enumerate(zip(*self._grid, strict=True)):
             x += (LINE + 2.6) * em * self._needs_y_axis(column)
-            width = self._height * max(map(_aspect, images))
+            width = max(self._height * max(map(_aspect, images)), NARROWEST_COLUMN * em)
             self.columns.append((x, width))
             x += width + GUTTER * em
             if not self._bars_below and self._ends_scale(column):
                 x += (BAR + TICK + LINE + GAP) * em + self._bar_label_width(column)
         self.width = x
 
-    def _write(self, texts: Sequence[str], top: float, strong_lines: int = 0) -> float:
-        """Centre a text over each column, and return where the tallest ends."""
-        blocks = [
+    def _wrapped(self, texts: Sequence[str]) -> list[list[str]]:
+        return [
             wrap(text, width + GAP * self.em, self.em) for text, (_, width) in zip(texts, self.columns, strict=True)
         ]
+
+    def _write(self, blocks: Sequence[list[str]], top: float, strong_lines: int = 0) -> float:
+        """Centre a block of lines over each column, and return where the tallest ends."""
         for lines, (x, width) in zip(blocks, self.columns, strict=True):
             for n, line in enumerate(lines):
                 self.texts.append(Text(x + width / 2, top + (n + 0.5) * LINE * self.em, line, strong=n < strong_lines))
         return top + max(map(len, blocks)) * LINE * self.em
 
-    def _place_headings(self) -> float:
-        return self._write(self._panels.headings, 0.0, strong_lines=1)
+    def _place_notes(self, images: Sequence[Image], top: float) -> float:
+        """A short note drops down to sit on its image."""
+        blocks = self._wrapped([image.note for image in images])
+        tallest = max(map(len, blocks))
+        return self._write([[""] * (tallest - len(lines)) + lines if lines else [] for lines in blocks], top)
 
     def _place_row(self, n: int, top: float) -> float:
         em, images = self.em, self._grid[n]
-        top = self._write([image.note for image in images], top + GAP * em) + 0.1 * em
+        top = self._place_notes(images, top + GAP * em) + 0.1 * em
         bottom, last = top + self._height, n == len(self._grid) - 1
         labelled = last or [i.columns for i in images] != [i.columns for i in self._grid[n + 1]]
         title = self._panels.rows[n].title
         self.texts.append(Text(LINE * em / 2, top + self._height / 2, title, upright=len(title) > 1, strong=True))
-        for column, (image, (x, _)) in enumerate(zip(images, self.columns, strict=True)):
-            box = Box(x, top, self._height * _aspect(image), self._height)
+        for column, (image, (x, width)) in enumerate(zip(images, self.columns, strict=True)):
+            box = Box(x + (width - self._height * _aspect(image)) / 2, top, self._height * _aspect(image), self._height)
             self.pictures.append(Picture(box, image.values, image.scale, image))
             self._y_axis(box, image.rows, self._needs_y_axis(column))
             self._x_axis(box, image.columns, labelled)
@@ -145,7 +154,7 @@ class Layout:
 
     def _y_axis(self, box: Box, axis: Axis, labelled: bool) -> None:
         em = self.em
-        for share, label in _ticks(axis, int(box.height / em / 3)):
+        for share, label in _ticks(axis, int(box.height / em / 2.4)):
             y = box.y + (1 - share) * box.height
             self.ticks.append((box.x - TICK * em, y, box.x, y))
             if labelled:

@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from jetviz.errors import JetvizError
-from jetviz.figures.layout import GUTTER, LETTER, LINE, Layout, arrange, wrap
+from jetviz.figures.layout import LINE, Layout, arrange, wrap
 from jetviz.figures.options import WIDTHS_MM
 from jetviz.figures.sheet import Chart, Curves, HeatMap, Sheet, legend
 from jetviz.figures.style import MUTED, PRINT_COLOURS
@@ -106,7 +106,7 @@ def _draw_charts(figure: Figure, charts: Sequence[Chart], columns: int, width: f
     grid = figure.add_gridspec(len(rows), columns)
     for n, chart in enumerate(charts):
         axes = figure.add_subplot(grid[divmod(n, columns)])
-        title = "\n".join(wrap(chart.title, width / columns - 25, FONT))
+        title = "\n".join(wrap(chart.title, width / columns - 40, FONT))
         axes.set(title=title, xlabel=chart.x_label, ylabel=chart.y_label)
         if isinstance(chart, Curves):
             _draw_curves(axes, chart, styles)
@@ -124,7 +124,7 @@ def _too_narrow(sheet: Sheet, layout: Layout | None, width: float) -> bool:
     tables = [chart for chart in sheet.charts if isinstance(chart, HeatMap) and chart.is_table]
     if any(len(chart.x) * 42 + 100 > width for chart in tables):
         return True
-    return bool(layout and min(column for _, column in layout.columns) < (len("Prediction") * LETTER - GUTTER) * FONT)
+    return bool(layout and (layout.width > width or layout.arrangement.image_height < 3 * FONT))
 
 
 def draw(sheet: Sheet, width_name: str, chart_columns: int) -> Figure:

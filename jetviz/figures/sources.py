@@ -77,7 +77,7 @@ class Clip:
         """
         if (variable, frames) not in self._scales:
             if frames:
-                limit = float(np.nanpercentile(abs(self._sample(variable, frames) - self._sample(variable)), 99.5))
+                limit = float(np.nanpercentile(abs(self._sample(variable, frames) - self._sample(variable)), 99))
             else:
                 limit = self.scale(variable).high / 2
             self._scales[variable, frames] = Scale(-_rounded(limit), _rounded(limit), style.ERROR, self.units(variable))
