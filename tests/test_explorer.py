@@ -1,17 +1,23 @@
 """The explorer's state and worker, without a browser."""
 
+import gc
 import json
 import threading
+import weakref
 from queue import Queue
 
 import numpy as np
+import panel as pn
 import pytest
+from bokeh.document import Document
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jetviz.cases.store import case_path
 from jetviz.errors import JetvizError
+from jetviz.explorer.app import THEMES
 from jetviz.explorer.canvas import Framer
+from jetviz.explorer.charts import Charts
 from jetviz.explorer.state import Library, State
 from jetviz.explorer.worker import BACKGROUND, PICTURE, Lane
 from jetviz.figures import pages
@@ -91,6 +97,19 @@ def test_a_large_field_is_averaged_to_its_panel_until_zoomed(drifting_file):
     assert picture["shape"][1] < 2 * picture["box"][2]
     assert whole["values"][: np.prod(picture["shape"])].mean() == pytest.approx(2, abs=0.01)
     assert not json.loads(close["drawing"])["pictures"][0]["averaged"]
+
+
+def test_a_closed_pages_charts_can_be_freed():
+    charts, document = Charts(THEMES["light"], print), Document()
+    charts.show(pages.charts(View(model="persistence", horizon=1)), 4)
+    root = charts.__panel__().get_root(document)
+    assert root.select_one({"name": "chart-3"})
+    charts.__panel__()._cleanup(root)
+    pn.state._views.pop(root.ref["id"])
+    watched = weakref.ref(charts)
+    del charts, document, root
+    gc.collect()
+    assert watched() is None
 
 
 def test_nested_progress_rises_evenly():

@@ -1,5 +1,6 @@
 """A sheet's charts on screen, through HoloViews."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -64,7 +65,9 @@ class Charts(pn.viewable.Viewer):
 
     def _pane(self, n: int, pipe: Any) -> Any:
         draw = self._curves if isinstance(pipe.data, Curves) else self._heat_map
-        plot = hv.DynamicMap(lambda data: draw(data, partial(self._finish, n)), streams=[pipe])
+        # HoloViews keeps options in a global store, so a strong reference there would keep the visitor's page forever.
+        finish = partial(Charts._finish, weakref.proxy(self), n)
+        plot = hv.DynamicMap(lambda data: draw(data, finish), streams=[pipe])
         return pn.pane.HoloViews(plot, linked_axes=False, sizing_mode="stretch_both", margin=(0, 4))
 
     def _tapped(self, n: int, event: Any) -> None:
