@@ -9,7 +9,7 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import panel as pn
-from bokeh.models import BasicTicker, HoverTool
+from bokeh.models import BasicTicker, BasicTickFormatter, HoverTool
 
 from jetviz.figures import style
 from jetviz.figures.sheet import Chart, Curves, HeatMap
@@ -22,7 +22,12 @@ FONTS = {"title": "12px", "labels": "11px", "ticks": "11px"}
 MOST_DOTS = 12
 
 
-def _finite_runs(*columns: Any) -> list[np.ndarray]:
+def _plain_numbers() -> Any:
+    """Writes 0.002, where Bokeh would write 2.000e-3."""
+    return BasicTickFormatter(power_limit_low=-6)
+
+
+def _finite_points(*columns: Any) -> list[np.ndarray]:
     table = np.array(columns, float)
     return list(table[:, np.isfinite(table).all(0)])
 
@@ -100,7 +105,7 @@ class Charts(pn.viewable.Viewer):
         elif isinstance(chart, Curves):
             whole = np.issubdtype(np.asarray(chart.lines[0].x).dtype, np.integer)
             figure.xaxis.ticker = BasicTicker(desired_num_ticks=4, min_interval=int(whole))
-            figure.yaxis.ticker = BasicTicker(desired_num_ticks=4)
+            figure.yaxis.ticker, figure.yaxis.formatter = BasicTicker(desired_num_ticks=4), _plain_numbers()
         figure.on_event("tap", partial(self._tapped, n))
 
     def _frame(self, chart: Chart, finish: Any) -> dict[str, Any]:
@@ -117,10 +122,10 @@ class Charts(pn.viewable.Viewer):
             size = 5 if np.size(line.x) <= MOST_DOTS else 4
             dots += [
                 (x, y, line.label, colour, size, float(size == 5))
-                for x, y in zip(*_finite_runs(line.x, line.y), strict=True)
+                for x, y in zip(*_finite_points(line.x, line.y), strict=True)
             ]
             if line.band:
-                x, low, high = _finite_runs(line.x, *line.band)
+                x, low, high = _finite_points(line.x, *line.band)
                 bands += [{"x": np.r_[x, x[::-1]], "y": np.r_[low, high[::-1]], "colour": colour}] * bool(x.size)
         hover = HoverTool(tooltips="@label: @y at @x")
         heights = [values for line in chart.lines for values in (line.y, *(line.band or ()))] + [0.0] * chart.from_zero
@@ -166,6 +171,8 @@ class Charts(pn.viewable.Viewer):
             colorbar=True,
             colorbar_position="bottom",
             clabel=label,
+            cformatter=_plain_numbers(),
+            cticks=4,
             colorbar_opts={
                 **bar,
                 "title_text_font_style": "normal",
