@@ -71,7 +71,8 @@ class Charts(pn.viewable.Viewer):
     def _pane(self, n: int, pipe: Any) -> Any:
         draw = self._curves if isinstance(pipe.data, Curves) else self._heat_map
         # HoloViews keeps options in a global store, so a strong reference there would keep the visitor's page forever.
-        finish = partial(Charts._finish, weakref.proxy(self), n)
+        charts: Any = weakref.proxy(self)
+        finish = partial(Charts._finish, charts, n)
         plot = hv.DynamicMap(lambda data: draw(data, finish), streams=[pipe])
         return pn.pane.HoloViews(plot, linked_axes=False, sizing_mode="stretch_both", margin=(0, 4))
 

@@ -97,9 +97,9 @@ class Clip:
 
     def history(self, variable: str, probe: tuple[float, ...]) -> Frames:
         """One pixel through the whole case."""
-        parts = batches(self.view, range(self.frames))
+        (row, column), parts = self.pixel(probe), batches(self.view, range(self.frames))
         return np.concatenate(
-            [frames_of(self.view, [variable], list(batch))[:, 0, *self.pixel(probe)] for batch in parts]
+            [frames_of(self.view, [variable], list(part))[:, 0, row, column].copy() for part in parts]
         )
 
 

@@ -90,9 +90,9 @@ def charts(view: View) -> list[Chart]:
 def _history(view: View, model: TransformModel, target: str) -> list[Line]:
     require_choice(f"output of {model.name}", view.variable, model.task.outputs)
     source, clip = (sources.clip(view.case, modality) for modality in (model.task.source, target))
-    pixel, n = clip.pixel(view.probe), model.task.outputs.index(view.variable)
+    (row, column), n = clip.pixel(view.probe), model.task.outputs.index(view.variable)
     parts = [
-        model.estimate(source.view, batch, clip.modality)[:, n, *pixel]
+        model.estimate(source.view, batch, clip.modality)[:, n, row, column]
         for batch in batches(clip.view, range(clip.frames))
     ]
     return [
