@@ -61,7 +61,7 @@ class Flow:
         nozzle: Nozzle | None = None,
         pressure_pull: float = PRESSURE_PULL,
     ) -> None:
-        self.grid, self.time, self.stages = grid, 0.0, 0
+        self.grid, self.time = grid, 0.0
         self._mixture, self._schmidt, self._nozzle = mixture, f32(schmidt), nozzle
         self._rans, self._pull, self._metrics = rans, f32(pressure_pull), _metrics(grid)
         self._still = _still_gas(pressure, temperature, mixture)
@@ -102,7 +102,6 @@ class Flow:
             inlet = np.zeros(self.state.shape[:2], f32), np.zeros(self.state.shape[:3], f32)
         physics = self._prim, self._strides, self._metrics, self._mixture, self._schmidt
         self._sweep(euler_stage, target, source, target is self.state, f32(dt), *physics, *inlet)
-        self.stages += 1
 
     def advance(self, until: float) -> None:
         """Take two-stage Runge-Kutta steps up to the time `until`."""
