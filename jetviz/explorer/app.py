@@ -63,7 +63,7 @@ class Explorer:
         self._frames = Lane(deliver, self._frame_failed)
         self._captions = Lane(deliver, self._complain)
         self._curves = Lane(deliver, self._charts_failed, lambda share: self._report(progress=share))
-        self._charts, self._controls = Charts(self._colours, self.state.choose), Controls(self.state)
+        self._charts, self._controls = Charts(self._colours, self.state.choose), Controls(self.state, deliver)
         self._download = Download(self.state, deliver, lambda share: self._report(exporting=share), self._save)
 
         self.state.param.watch(self._view_changed, "view")

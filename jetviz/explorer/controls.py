@@ -7,6 +7,7 @@ import panel as pn
 from panel.widgets import CheckButtonGroup, FloatInput, IntInput, RadioButtonGroup, Select
 
 from jetviz.explorer.state import State
+from jetviz.explorer.worker import Deliver
 from jetviz.figures import style
 from jetviz.figures.view import FIELDS, PAGE_FIELDS, PAPER_FIGURES, View
 from jetviz.files import ASSETS
@@ -58,9 +59,9 @@ def _widget(name: str) -> Any:
 class Controls(pn.viewable.Viewer):
     """Shows the widgets that the page reads, and passes each change to the state."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, deliver: Deliver) -> None:
         super().__init__()
-        self._state, self._following = state, False
+        self._state, self._deliver, self._following = state, deliver, False
         self.pages = RadioButtonGroup(
             options={page.title(): page for page in PAGE_FIELDS},
             description="Each page asks one question about a model or the data.",
@@ -87,13 +88,20 @@ class Controls(pn.viewable.Viewer):
 
     def _changed(self, name: str, value: Any) -> None:
         if not self._following:
-            self._state.choose({name: "" if value is None else value})
+            self._choose({name: "" if value is None else value})
+
+    def _choose(self, changes: dict[str, Any]) -> None:
+        def apply() -> None:
+            self._state.choose(changes)
             self.follow()
+
+        # The state's watchers write to Bokeh models, and Panel may call back without the document's lock.
+        self._deliver(apply)
 
     def _open_preset(self, event: Any) -> None:
         if event.new:
             view = PAPER_FIGURES[event.new]
-            self._state.choose({name: getattr(view, name) for name in ("page", *PAGE_FIELDS[view.page])})
+            self._choose({name: getattr(view, name) for name in ("page", *PAGE_FIELDS[view.page])})
 
     def follow(self) -> None:
         """Make every widget show the state, which may have refused or adjusted a choice."""

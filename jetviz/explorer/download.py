@@ -13,6 +13,9 @@ from jetviz.explorer.worker import BACKGROUND, Deliver, Lane
 from jetviz.figures.options import FORMATS, WIDTHS_MM, Options
 from jetviz.figures.view import View
 
+SETTLE_MS = 150
+"""Panel reports a changed setting a little later than a click that follows it."""
+
 
 def _render(view: View, *settings: Any) -> tuple[str, bytes]:
     # Matplotlib's figures are slow to import, and the first picture does not need them.
@@ -55,12 +58,14 @@ class Download(pn.viewable.Viewer):
         self._button = Button(
             label="Export", description="Download this page.", css_classes=["primary"], **styled(FULL)
         )
-        self._button.on_click(self._export)
+        # A timeout holds the document's lock, which Panel's own callbacks may not.
+        document = pn.state.curdoc
+        self._button.on_click(lambda _event: document.add_timeout_callback(self._export, SETTLE_MS))
 
     def __panel__(self) -> Any:
         return pn.FlexBox(*self._settings, self._button, margin=0, sizing_mode="stretch_width")
 
-    def _export(self, _event: Any) -> None:
+    def _export(self) -> None:
         kind, width, dpi, curves = (widget.value for widget in self._settings)
         self._progress(0.0)
         self.lane.submit(partial(_render, self._state.view, kind, width, dpi or 0, curves), self._finished, BACKGROUND)
