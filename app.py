@@ -1,5 +1,5 @@
 """The explorer: `panel serve app.py`."""
 
-from jetviz.explorer.app import Explorer
+from jetviz.explorer.entry import visit
 
-Explorer().servable()
+visit().servable(title="jetviz")

@@ -17,7 +17,7 @@ from jetviz.cases.geometry import frame_interval, frames_of
 from jetviz.cases.schema import FLOW_VARIABLES, JET_THRESHOLD, LONGITUDINAL, MODALITIES, PLANES
 from jetviz.cases.store import view_of
 from jetviz.cases.table import TEST_CASE
-from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS
+from jetviz.models.catalogue import PAPER_MODELS, ROLLOUT_MODELS, TRANSFORMS
 
 Claim = tuple[str, str, bool | None]
 VERDICTS = {True: "yes", False: "**no**", None: "a tie"}
@@ -70,7 +70,7 @@ def coherence(predicted: np.ndarray, truth: np.ndarray) -> float:
 
 def training_claims() -> Iterator[Claim]:
     def by_model(measure) -> dict[str, float]:
-        return {name: float(np.mean([measure(name, modality) for modality in LONGITUDINAL])) for name in ROLLOUT_MODELS}
+        return {name: float(np.mean([measure(name, modality) for modality in LONGITUDINAL])) for name in PAPER_MODELS}
 
     ratios = cache(lambda name, modality: error_ratio(model(name), view_of(CASE, modality)))
     for horizon in (1, 5):

@@ -11,6 +11,7 @@ from benchmarks.report import publish
 from jetviz.cases.schema import FLOW_VARIABLES
 from jetviz.cases.store import view_of
 from jetviz.cases.views import Framing
+from jetviz.models.catalogue import PAPER_MODELS
 from tests.browser import APP, browsing, serving, settle
 
 # Both pages draw each image with drawImage. The stamp is taken once the frame that did so is finished.
@@ -89,7 +90,7 @@ def main() -> None:
             neighbour = ours.press("ArrowRight")
             ours.open("start=10&modality=projection")
             jump = ours.press("Shift+ArrowRight")
-            ours.open("page=compare&start=15")
+            ours.open(f"page=compare&start=15&models={','.join(PAPER_MODELS)}")
             compare = ours.press("Shift+ArrowRight")
         with TemporaryDirectory() as folder:
             path = Path(folder) / "large.nc"

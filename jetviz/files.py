@@ -1,9 +1,11 @@
 """Where jetviz keeps its files, and how it writes them."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from platformdirs import user_cache_path
@@ -44,6 +46,33 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+class HoldingFile(io.FileIO):
+    """Holds back a failed write until `check`. HDF5 cannot close a file after one, and crashes when it tries."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._failure = error
+            return 0
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
     with atomic(path) as draft:
         draft.write_bytes(content)

@@ -3,9 +3,18 @@
 import json
 from pathlib import Path
 
+from jetviz import workspace
 from jetviz.cases.schema import SIMULATED_SOURCE
 from jetviz.cases.table import TABLE, TEST_CASE
-from jetviz.models.catalogue import MODEL_SOURCE, ROLLOUT_MODELS, SHIPPED_MODELS, TRANSFORMS, checkpoint_path, read_card
+from jetviz.models.catalogue import (
+    MODEL_SOURCE,
+    RADIOGRAPH,
+    ROLLOUT_MODELS,
+    SHIPPED_MODELS,
+    TRANSFORMS,
+    checkpoint_path,
+    read_card,
+)
 
 
 def _overview() -> str:
@@ -18,8 +27,14 @@ def _overview() -> str:
         f"  {name:32}{task.source} {','.join(task.inputs)} -> {' and '.join(task.targets)} {','.join(task.outputs)}"
         for name, task in TRANSFORMS.items()
     ]
-    models = [f"Rollout models ({MODEL_SOURCE})", f"  {', '.join(ROLLOUT_MODELS)}", "Transforms", *transforms]
-    return "\n".join([f"Cases ({SIMULATED_SOURCE})", *cases, *models])
+    models = [
+        f"Rollout models ({MODEL_SOURCE})",
+        f"  {', '.join([*ROLLOUT_MODELS, RADIOGRAPH])}",
+        "Transforms",
+        *transforms,
+    ]
+    own = [f"  {shelf}: {', '.join(workspace.names(shelf)) or 'none'}" for shelf in (workspace.CASES, workspace.MODELS)]
+    return "\n".join([f"Cases ({SIMULATED_SOURCE})", *cases, *models, f"Your workspace ({workspace.folder('')})", *own])
 
 
 def _case(name: str) -> str:
@@ -35,9 +50,9 @@ def _case(name: str) -> str:
 
 
 def describe(name: str | None) -> str:
-    """The shipped cases and models; or, given a name or a path, that case or that model's card."""
+    """The cases and models; or, given a name or a path, that case or that model's card."""
     if name is None:
         return _overview()
-    if name in SHIPPED_MODELS or Path(name).suffix == ".safetensors":
+    if name in SHIPPED_MODELS or (workspace.find(workspace.MODELS, name) or Path(name)).suffix == ".safetensors":
         return "\n".join(f"{key}: {json.dumps(value)}" for key, value in read_card(checkpoint_path(name)).items())
     return _case(name)

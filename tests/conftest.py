@@ -37,3 +37,11 @@ def drifting_file(tmp_path):
         return str(path)
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path_factory, monkeypatch):
+    """No test sees or changes the user's own workspace."""
+    folder = tmp_path_factory.mktemp("workspace")
+    monkeypatch.setenv("JETVIZ_WORKSPACE", str(folder))
+    return folder

@@ -8,7 +8,7 @@ import jetviz
 from jetviz.analysis import jet
 from jetviz.analysis.abel import abel_estimate
 from jetviz.analysis.blur import measure_blur, spectrum
-from jetviz.analysis.errors import error_ratio, ratio_to_persistence, rollout_errors, scoring_starts
+from jetviz.analysis.errors import error_ratio, rollout_errors, variable_ratios
 from jetviz.cases.geometry import flow_variables, frames_of
 from jetviz.cases.store import view_of
 from jetviz.models.forecaster import Forecaster, Persistence
@@ -47,7 +47,7 @@ def test_the_error_ratio_follows_its_definition(held_out):
 
 def test_v_has_no_ratio_on_a_rans_slice():
     view = view_of("F-RANS-IG", "slice")
-    ratios = ratio_to_persistence(rollout_errors(PartWay(0.5), view, scoring_starts(view), 1), view)
+    ratios = variable_ratios(PartWay(0.5), view, [1])
     np.testing.assert_allclose(ratios[0], [0.5, 0.5, np.nan, 0.5], atol=1e-3)
 
 

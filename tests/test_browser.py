@@ -1,3 +1,4 @@
+import os
 import re
 from urllib.parse import parse_qsl, urlparse
 
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 import jetviz
 from jetviz.figures.view import PAGE_FIELDS
 
+from . import outside
 from .browser import APP, browsing, serving, settle
 
 expect.set_options(timeout=30_000)
@@ -15,7 +17,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    with serving(APP, cwd=tmp_path_factory.mktemp("elsewhere")) as (address, _):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    with serving(APP, cwd=elsewhere, env=os.environ | {"JETVIZ_WORKSPACE": str(elsewhere)}) as (address, _):
         yield address
 
 
@@ -89,10 +92,12 @@ def field(page, label):
 
 def test_the_opening_page_fits_and_says_what_it_shows(visit):
     page = visit()
-    expect(page.locator("#title")).to_have_text("single-step on F-LES-IG (held out), slice")
+    expect(page.locator("#title")).to_have_text("jetcast on F-LES-IG (unseen seed), slice")
     expect(page.locator("#credit")).to_contain_text("not the paper's CONVERGE data")
     expect(page.locator("#device")).to_contain_text(re.compile("CPU|GPU"))
-    expect(page.locator("#legend span")).to_have_text(["single-step", "multi-step", "pushforward", "persistence"])
+    expect(page.locator("#legend span")).to_have_text(
+        ["jetcast", "single-step", "multi-step", "pushforward", "persistence"]
+    )
     assert len(drawn(page)) == 16
     assert page.evaluate("[...document.querySelectorAll('main, aside')].every((e) => e.scrollHeight <= e.clientHeight)")
     assert page.evaluate(
@@ -184,7 +189,7 @@ def test_hover_probe_and_zoom(visit, held_out):
 
 
 def test_every_page_and_a_preset_open(visit):
-    page = visit("model=persistence&models=persistence&theme=dark")
+    page = visit("models=persistence&horizon=1&reach=2&members=2&modality=projection&theme=dark")
     for name in list(PAGE_FIELDS)[1:]:
         page.get_by_role("button", name=name.title(), exact=True).click()
         arrive(page, page=name, theme="dark")
@@ -242,3 +247,34 @@ def test_jetviz_serve_offers_the_owners_files(visit, drifting_file):
         expect(page.locator("#title")).to_have_text("persistence on <i>mine</i>, slice")
         settle(page)
         np.testing.assert_array_equal(drawn(page)[0], jetviz.open_case(path)["slice"].rho[10])
+
+
+def test_an_upload_is_asked_about_and_ends_as_a_case(visit, tmp_path, workspace):
+    path = outside.write_series(tmp_path, lambda t: outside.with_fields(outside.hexahedra(), t))
+    with serving(APP) as (server, _):
+        page = visit(server=server)
+        page.get_by_role("link", name="Add your own data").click()
+        page.locator("input[type=file]").set_input_files(sorted(tmp_path.glob("*.*")))
+        expect(page.locator("#report pre")).to_contain_text("In what unit?")
+        field(page, "All in SI units").select_option(label="yes")
+        field(page, "Name").fill("<b>my jet</b>")
+        field(page, "Name").press("Enter")
+        expect(page.locator("#report pre")).to_contain_text("along +z")
+        page.get_by_role("button", name="Import").click()
+        arrive(page, page="cases", case="b_my_jet_b")
+        expected = jetviz.import_case(path, tmp_path / "direct.nc", si=True)["slice"].rho
+        np.testing.assert_array_equal(drawn(page)[0], expected[-1])
+        expect(page.locator("#title")).to_have_text("<b>my jet</b>, slice")
+
+        page.context.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
+        stranger = visit("page=import&case=b_my_jet_b", server=server)
+        expect(stranger.locator("#message")).to_contain_text("Unknown case")
+        expect(stranger.locator("#cases input")).to_have_count(7)
+        expect(stranger.locator("#add, input[type=file]")).to_have_count(0)
+
+
+def test_the_ensemble_page_draws_the_python_apis_members(visit):
+    page = visit("page=ensemble&members=4&member=2&seed=7&horizon=2")
+    members = jetviz.load_model("jetcast").rollout("F-LES-IG", "slice", 100, 2, members=4, seed=7).rho[:, -1]
+    expected = members[2], members.mean("member"), members.std("member", ddof=1) * 1.25**0.5
+    np.testing.assert_allclose(drawn(page)[1:4], expected, atol=0.05)

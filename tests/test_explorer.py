@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 
 from jetviz.cases.store import case_path
 from jetviz.errors import JetvizError
-from jetviz.explorer.app import THEMES
 from jetviz.explorer.canvas import Framer
 from jetviz.explorer.charts import Charts
-from jetviz.explorer.state import Library, State
+from jetviz.explorer.library import Library
+from jetviz.explorer.state import State
+from jetviz.explorer.theme import THEMES
 from jetviz.explorer.worker import BACKGROUND, PICTURE, Lane
 from jetviz.figures import pages
 from jetviz.figures.view import FIELDS, PAGE_FIELDS, View

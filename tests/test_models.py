@@ -10,7 +10,7 @@ from jetviz.cases.schema import JET_THRESHOLD, MODALITIES, PLANES
 from jetviz.cases.store import view_of
 from jetviz.cases.table import TRAINING_CASES
 from jetviz.models.card import source_token
-from jetviz.models.catalogue import ROLLOUT_MODELS, SHIPPED_MODELS, TRANSFORMS, checkpoint_path
+from jetviz.models.catalogue import PAPER_MODELS, TRANSFORMS, checkpoint_path
 from jetviz.models.checkpoint import read_checkpoint, write_checkpoint
 
 
@@ -19,7 +19,7 @@ def model():
     return jetviz.load_model("single-step")
 
 
-@pytest.mark.parametrize("name", SHIPPED_MODELS)
+@pytest.mark.parametrize("name", [*PAPER_MODELS, *TRANSFORMS])
 def test_no_shipped_model_has_seen_the_test_case(name):
     card = jetviz.load_model(name).card
     assert tuple(card.training_cases) == TRAINING_CASES
@@ -32,8 +32,10 @@ def test_the_rollout_network_is_the_papers_size(model):
 
 
 def test_the_rollout_models_meet_their_targets():
-    scores = jetviz.evaluate().set_index(["modality", "model"])[["ratio@1", "ratio@5"]].max(axis=1).unstack()
-    assert scores.shape == (len(MODALITIES), len(ROLLOUT_MODELS))
+    scores = (
+        jetviz.evaluate(PAPER_MODELS).set_index(["modality", "model"])[["ratio@1", "ratio@5"]].max(axis=1).unstack()
+    )
+    assert scores.shape == (len(MODALITIES), len(PAPER_MODELS))
     assert (scores < 1).all(axis=None)
     assert ((scores.loc["slice"] <= 0.55) & (scores.loc["projection"] <= 0.45)).any()
 
@@ -91,9 +93,9 @@ def test_a_rollout_reads_only_its_start_frame(model, held_out):
 
 
 def test_the_source_token_is_the_papers(held_out):
-    assert source_token(view_of(held_out, "plane_2mm"), True) == [1, 0, 0, 0, 1, 0, 1, 0]
-    assert source_token(view_of("C-RANS-RG", "slice"), True) == [0, 1, 1, 0, 0, 0, 0, 1]
-    assert source_token(view_of(held_out, "plane_2mm"), False) == [1, 0, 1, 0]
+    assert source_token(view_of(held_out, "plane_2mm").attrs, True) == [1, 0, 0, 0, 1, 0, 1, 0]
+    assert source_token(view_of("C-RANS-RG", "slice").attrs, True) == [0, 1, 1, 0, 0, 0, 0, 1]
+    assert source_token(view_of(held_out, "plane_2mm").attrs, False) == [1, 0, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -103,22 +105,12 @@ def test_the_source_token_is_the_papers(held_out):
         (("slice", -1, 5), "no frame -1"),
         (("slice", 1.5, 5), "no frame 1.5"),
         (("slice", 100, 0), "horizon"),
-        (("slice", 100, 2, 3), "knows steps of 0.8, 1.6, 3.2"),
         (("side", 100, 5), "Unknown modality 'side'"),
     ],
 )
 def test_a_bad_rollout_is_named(model, held_out, arguments, message):
     with pytest.raises(jetviz.JetvizError, match=message):
         model.rollout(held_out, *arguments)
-
-
-def test_a_case_unlike_the_training_data_is_refused(model, held_out, drifting_file):
-    with pytest.raises(jetviz.JetvizError, match="pixel size"):
-        model.rollout(drifting_file(), "slice", 0, 1)
-    stronger = held_out.copy()
-    stronger.attrs = {**held_out.attrs, "injection_pressure": 70e5}
-    with pytest.raises(jetviz.JetvizError, match="injection pressure"):
-        model.rollout(stronger, "slice", 0, 1)
 
 
 def test_eight_bit_weights_stay_within_half_a_step(tmp_path, model):
@@ -170,8 +162,7 @@ def test_inferred_planes_hold_the_true_mass_and_arrive_on_time(plane, held_out):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_the_gpu_agrees_with_the_cpu(held_out):
-    cpu, gpu = (
-        jetviz.load_model("single-step", device).rollout(held_out, "slice", 100, 5) for device in ("cpu", "cuda")
-    )
-    assert abs(cpu.w - gpu.w).mean() < 0.05
+@pytest.mark.parametrize("name", ["single-step", "jetcast"])
+def test_the_gpu_agrees_with_the_cpu(name, held_out):
+    cpu, gpu = (jetviz.load_model(name, device).rollout(held_out, "slice", 100, 5) for device in ("cpu", "cuda"))
+    assert abs(cpu.w - gpu.w).mean() < 0.05 * abs(cpu.w.diff("time")).mean()

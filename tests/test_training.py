@@ -1,44 +1,67 @@
+import os
 import shutil
+import subprocess
+import sys
+from itertools import accumulate, repeat
 
 import numpy as np
 import pytest
 import torch
+import xarray as xr
 
 import jetviz
-from jetviz.cases.store import case_path
-from jetviz.models.rollout import Context
-from jetviz.training import loop
+from jetviz.cases.store import case_path, write_case
+from jetviz.cli import main
+from jetviz.figures import pages
+from jetviz.figures.view import View
+from jetviz.training import loop, movies, strategies
 from jetviz.training.runs import Run
-from jetviz.training.samples import Resize, load_movies
-from jetviz.training.strategies import multi_step, pushforward
+from jetviz.training.samples import Resize
+from jetviz.training.trainer import Trainer
 from jetviz.training.transforms import euclidean_loss
 
-
-class Doubler(torch.nn.Module):
-    """Predicts the residual `rate * state`, so a step multiplies the state by 1 + rate."""
-
-    def __init__(self):
-        super().__init__()
-        self.rate = torch.nn.Parameter(torch.tensor(1.0))
-
-    def forward(self, images, source, stride):
-        return self.rate * images
+from .conftest import drifting_case
 
 
 @pytest.mark.parametrize(
     ("strategy", "loss", "gradient"),
     [
-        (multi_step, np.mean([4.0**n for n in range(1, 6)]), np.mean([n * 4.0**n for n in range(1, 6)])),
+        (strategies.multi_step, np.mean([4.0**n for n in range(1, 6)]), np.mean([n * 4.0**n for n in range(1, 6)])),
         # Through all five steps the gradient would be five times this.
-        (pushforward, 4.0**5, 4.0**5),
+        (strategies.pushforward, 4.0**5, 4.0**5),
     ],
 )
 def test_strategies_have_the_papers_loss_and_gradient(strategy, loss, gradient):
-    network, frames = Doubler(), torch.zeros(1, 6, 1, 2, 2)
-    frames[:, 0] = 1
-    value = strategy(network, frames, Context(*[torch.ones(1)] * 4))
+    rate = torch.tensor(1.0, requires_grad=True)
+    states = accumulate(repeat(rate), lambda state, rate: state + rate * state, initial=torch.ones(1, 1, 2, 2))
+    next(states)
+    value = strategy(states, torch.zeros(1, 5, 1, 2, 2), torch.ones(1, 5), torch.square)
     value.backward()
-    assert (value.item(), network.rate.grad.item()) == pytest.approx((loss, gradient))
+    assert (value.item(), rate.grad.item()) == pytest.approx((loss, gradient))
+
+
+def test_the_ensembles_loss_is_least_at_the_true_spread():
+    torch.manual_seed(0)
+    truth, noise = torch.randn(8, 1, 64, 64).repeat(2, 1, 1, 1), torch.randn(16, 1, 64, 64)
+    losses = [strategies.fair_crps(spread * noise - truth).mean() for spread in (0, 0.8, 1, 1.25)]
+    assert np.argmin(losses) == 2
+
+
+def movie_of(case, modality):
+    return movies.load_movies([Run(case_path(case), jetviz.open_case(case), 1.0)], modality)[0]
+
+
+def frame(n):
+    return slice(n, n + 1)
+
+
+@pytest.mark.parametrize("resident_bytes", [0, 2**30])
+def test_a_movie_reads_what_xarray_does(resident_bytes, held_out, monkeypatch):
+    monkeypatch.setattr(movies, "RESIDENT_BYTES", resident_bytes)
+    expected = held_out["slice"].to_dataset()[["rho", "u", "v", "w"]].isel(time=[70, 72]).to_array()
+    np.testing.assert_allclose(
+        movie_of("F-LES-IG", "slice").read(slice(70, 73, 2)), expected.values.swapaxes(0, 1), rtol=1e-6
+    )
 
 
 def test_the_euclidean_loss_is_unsquared():
@@ -49,14 +72,14 @@ def test_the_euclidean_loss_is_unsquared():
 
 @pytest.mark.parametrize("modality", ["slice", "plane_10mm"])
 def test_mirrors_leave_a_round_jet_as_it_is(modality):
-    (movie,) = load_movies([Run(jetviz.open_case("C-RANS-RG"), 1.0)], modality)
-    torch.testing.assert_close(movie.mirrored([80], True, True), movie.fields[[80]], atol=0.5, rtol=0)
+    movie = movie_of("C-RANS-RG", modality)
+    torch.testing.assert_close(movie.mirrored(frame(80), True, True), movie.read(frame(80)), atol=0.5, rtol=0)
 
 
-def test_a_mirror_in_y_negates_only_v(held_out):
-    (movie,) = load_movies([Run(held_out, 1.0)], "slice")
+def test_a_mirror_in_y_negates_only_v():
+    movie = movie_of("F-LES-IG", "slice")
     assert torch.equal(
-        movie.mirrored([80], False, True), movie.fields[[80]] * torch.tensor([1, 1, -1, 1]).view(4, 1, 1)
+        movie.mirrored(frame(80), False, True), movie.read(frame(80)) * torch.tensor([1, 1, -1, 1]).view(4, 1, 1)
     )
 
 
@@ -76,10 +99,10 @@ def test_training_learns_a_drift_and_others_start_from_it(tmp_path, small):
     assert tuned.card.history[-1]["slice@1"] < 0.8
 
 
-@pytest.mark.parametrize("recipe", ["single-step", "projection-to-planes"])
+@pytest.mark.parametrize("recipe", ["single-step", "new", "projection-to-planes"])
 def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, small, monkeypatch):
     whole = jetviz.train(recipe, tmp_path / "whole.safetensors", **small, steps=5)
-    step, taken = loop._Trainer.step, []
+    step, taken = Trainer.step, []
 
     def dies_once(trainer):
         taken.append(len(trainer.losses))
@@ -88,7 +111,7 @@ def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, small, monke
         step(trainer)
 
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_RESTARTS", 0)
-    monkeypatch.setattr(loop._Trainer, "step", dies_once)
+    monkeypatch.setattr(Trainer, "step", dies_once)
     with pytest.raises(KeyboardInterrupt):
         jetviz.train(recipe, tmp_path / "resumed.safetensors", **small, steps=5)
     resumed = jetviz.train(recipe, tmp_path / "resumed.safetensors", **small, steps=5)
@@ -103,10 +126,10 @@ def test_a_validation_case_that_cannot_be_scored_is_refused_at_once(tmp_path, sm
 
 
 @pytest.mark.parametrize(("modality", "power"), [("slice", 2), ("projection", 3), ("plane_10mm", 2)])
-def test_a_resized_jet_holds_the_mass_of_a_similar_one(modality, power, held_out):
-    (movie,), resize = load_movies([Run(held_out, 1.0)], modality), Resize(0.8, (0.0, 1.5))
-    resized = resize(movie.fields[[70]], modality) * resize.gain(modality)
-    assert resized[0, 0].sum() / movie.fields[70, 0].sum() == pytest.approx(0.8**power, rel=0.01)
+def test_a_resized_jet_holds_the_mass_of_a_similar_one(modality, power):
+    movie, resize = movie_of("F-LES-IG", modality), Resize(0.8, (0.0, 1.5))
+    resized = resize(movie.read(frame(70)), modality) * resize.gain(modality)
+    assert resized[0, 0].sum() / movie.read(frame(70))[0, 0].sum() == pytest.approx(0.8**power, rel=0.01)
 
 
 @pytest.mark.parametrize("use", ["cases", "validation"])
@@ -114,3 +137,68 @@ def test_the_test_case_is_refused_under_any_name(use, tmp_path, small):
     copy = str(shutil.copy(case_path("F-LES-IG"), tmp_path / "innocent.nc"))
     with pytest.raises(jetviz.JetvizError, match="test case"):
         jetviz.train("single-step", tmp_path / "m.safetensors", **small | {use: (copy,) if use == "cases" else copy})
+
+
+def test_two_processes_reach_the_weights_of_one(tmp_path, small):
+    # In float32, so that only the order of a sum can differ.
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import sys, jetviz; from jetviz.training import trainer; trainer.has_fast_bfloat16 = lambda device: False\n"
+        f"jetviz.train('new', sys.argv[1], device='cpu', **{small | {'batch': 4, 'steps': 4, 'refine': 8}})"
+    )
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    for name, prefix in (("one", []), ("two", launcher)):
+        command = [sys.executable, *prefix, script, tmp_path / f"{name}.safetensors"]
+        subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "1"}, timeout=300)
+    one, two = (jetviz.load_model(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
+    assert two.card.losses == pytest.approx(one.card.losses, rel=1e-3)
+    assert one.card.losses[0] != one.card.losses[-1]
+    # Muon orthogonalises in bfloat16, which turns that rounding into about a hundredth of a step.
+    torch.testing.assert_close(two.network.state_dict(), one.network.state_dict(), atol=4e-4, rtol=0)
+
+
+@pytest.fixture
+def own_case(workspace):
+    """Other variables than ours, one modality, and a wall of missing values."""
+    view = drifting_case(frames=40)["slice"].to_dataset().rename(rho="T", u="salt")[["T", "salt", "w"]]
+    view = view.where((view.x < 3e-3) | (view.z < 15e-3)).astype(np.float32)
+    (workspace / "cases").mkdir()
+    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs={"format_version": 1}), "slice": view})
+    tree.to_netcdf(workspace / "cases" / "tank.nc", engine="h5netcdf")
+    return "tank"
+
+
+def test_a_new_model_on_any_variables_ends_with_its_score(own_case, capsys):
+    options = ["--variables", "T", "salt", "--steps", "60", "--width", "16", "--batch", "2", "--learning-rate", "0.01"]
+    assert main(["train", "new", "--cases", own_case, *options]) == 0
+    model = jetviz.load_model("tank-new")
+    score = model.card.history[-1]["slice@1"]
+    assert score < 0.5
+    assert f"slice at horizon 1: {score:.3f}" in capsys.readouterr().out
+    assert jetviz.evaluate("tank-new", own_case).role.item() == "trained on frames 0 to 31"
+    rollout, truth = model.rollout(own_case, "slice", 33, 2), jetviz.open_case(own_case)["slice"]
+    assert list(rollout) == ["T", "salt"]
+    assert (rollout.salt.isnull() == truth.salt.isnull()).all()
+    for page in ("rollout", "training", "skill", "scorecard", "blur"):
+        assert pages.sheet(View(page, own_case, model="tank-new", models=("tank-new",), start=3)).charts
+
+
+def test_held_out_frames_never_reach_the_weights(tmp_path):
+    weights = []
+    for name, gain in (("same", 1), ("changed", -1)):
+        case = drifting_case(frames=20)
+        case["slice"].u[16:] *= gain
+        write_case(case, tmp_path / f"{name}.nc")
+        model = jetviz.train(
+            "new", tmp_path / f"{name}.safetensors", cases=tmp_path / f"{name}.nc", steps=20, width=16, refine=8
+        )
+        weights.append(model.network.state_dict())
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_fine_tuning_takes_the_fields_that_the_model_has(own_case):
+    with pytest.raises(jetviz.JetvizError, match="no channel for T"):
+        jetviz.train("fine-tune", cases=own_case, variables=["T"])
+    model = jetviz.train("fine-tune", cases=own_case, steps=2, batch=1)
+    assert (model.name, list(model.rollout(own_case, "slice", 3, 1))) == ("tank-fine-tune", ["w"])
+    assert "tank" in model.card.training_cases and "C-LES-RG" in model.card.training_cases

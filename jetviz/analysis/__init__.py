@@ -2,6 +2,7 @@
 
 from jetviz.analysis import jet
 from jetviz.analysis.blur import measure_blur, spectrum
+from jetviz.analysis.ensemble import ensemble_scores
 from jetviz.analysis.errors import error_ratio, rollout_errors, scoring_starts
 from jetviz.analysis.transforms import transform_mae
 from jetviz.cases.store import view_of
@@ -9,6 +10,7 @@ from jetviz.models.forecaster import Persistence
 
 __all__ = [
     "Persistence",
+    "ensemble_scores",
     "error_ratio",
     "jet",
     "measure_blur",

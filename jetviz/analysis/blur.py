@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import fft, signal
 
 from jetviz.analysis.errors import rollout_pairs
-from jetviz.cases.geometry import flow_variables, frames_of, pixel_size, rollout_frames
+from jetviz.cases.geometry import frames_of, pixel_size, rollout_frames
+from jetviz.errors import JetvizError
 from jetviz.models.forecaster import Forecaster, Frames
 
 SCATTER_BINS = 160
@@ -22,7 +23,10 @@ def spectrum(images: Frames) -> NDArray[np.float64]:
     """
     rows, columns = images.shape[-2:]
     taper = np.outer(*(signal.windows.tukey(size, 0.25, sym=False) for size in (rows, columns))).astype(np.float32)
-    waves = fft.fft2((images - images.mean((-2, -1), keepdims=True)) * taper, norm="forward")
+    means = (
+        np.nanmean(images, (-2, -1), keepdims=True) if np.isnan(images.sum()) else images.mean((-2, -1), keepdims=True)
+    )
+    waves = fft.fft2(np.nan_to_num(images - means) * taper, norm="forward")
     power = (abs(waves) ** 2 / np.mean(taper**2)).reshape(-1, rows * columns)
     side = min(rows, columns)
     ring = np.rint(side * np.hypot(fft.fftfreq(rows)[:, None], fft.fftfreq(columns))).astype(int).ravel()
@@ -46,7 +50,8 @@ def measure_blur(forecaster: Forecaster, view: xr.Dataset, horizon: int, stride:
     import datashader
 
     rollout_frames(view, 0, horizon, stride)
-    variables, starts = flow_variables(view), range(view.sizes["time"] - horizon * stride)
+    variables = forecaster.variables(view)
+    starts = forecaster.usable_starts(view, range(view.sizes["time"] - horizon * stride))
     canvases = {}
     for name in variables:
         low, high = float(view[name].min()), float(view[name].max())
@@ -63,6 +68,8 @@ def measure_blur(forecaster: Forecaster, view: xr.Dataset, horizon: int, stride:
                 counts = canvases[name].points(pixels, "truth", "prediction")
                 scatter[name] = counts + scatter[name] if name in scatter else counts
 
+    if not totals:
+        raise JetvizError(f"{forecaster.name} does not reach that far ahead. Shorten the horizon.")
     spectra = np.sum(totals, 0) / len(starts)
     coords = {
         "field": ["truth", "prediction", "error", "persistence error"],

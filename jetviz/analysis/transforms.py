@@ -12,7 +12,7 @@ from jetviz.cases.geometry import frames_of, image_dims
 from jetviz.cases.store import CaseLike, view_of
 from jetviz.errors import JetvizError
 from jetviz.models.forecaster import Frames
-from jetviz.models.transform import TransformModel, output_coordinates
+from jetviz.models.transform import TransformModel, output_coordinates, same_pixels
 
 TRAINING_MEAN, ABEL = "training mean", "Abel"
 Estimator = Callable[[Sequence[int]], Frames]
@@ -20,13 +20,11 @@ Estimator = Callable[[Sequence[int]], Frames]
 
 def target_view(model: TransformModel, case: CaseLike, target: str) -> xr.Dataset:
     """The truth for one of the model's outputs, which must lie on the pixels that the model writes."""
-    truth = view_of(case, target)
-    model.card.check(truth, model.task.outputs)
-    coords = output_coordinates(model.card, view_of(case, model.task.source), target)
-    if any(
-        truth[axis].shape != coords[axis].shape or not np.allclose(truth[axis], coords[axis])
-        for axis in image_dims(truth)
-    ):
+    truth, source = view_of(case, target), view_of(case, model.task.source)
+    if missing := [name for name in model.task.outputs if name not in truth]:
+        raise JetvizError(f"The case's {target} has no {', '.join(missing)} to score {model.name} against.")
+    coords = output_coordinates(model.card, source, target, model.similarity(source).size)
+    if not same_pixels(truth, coords):
         raise JetvizError(f"The case's {target} is framed differently from the output of {model.name}.")
     return truth
 
@@ -36,7 +34,9 @@ def estimators(model: TransformModel, case: CaseLike, target: str) -> dict[str, 
     source, truth = view_of(case, model.task.source), target_view(model, case, target)
     found: dict[str, Estimator] = {model.name: lambda frames: model.estimate(source, frames, target)}
     mean = model.training_mean[target].numpy()
-    if mean.shape[1:] == tuple(truth.sizes[axis] for axis in image_dims(truth)):
+    if not model.similarity(source).rescales and mean.shape[1:] == tuple(
+        truth.sizes[axis] for axis in image_dims(truth)
+    ):
         found[TRAINING_MEAN] = lambda frames: np.broadcast_to(mean, (len(frames), *mean.shape))
     if has_abel_baseline(model.task):
         found[ABEL] = partial(abel_estimate, source, truth, model.task.outputs)

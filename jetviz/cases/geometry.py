@@ -7,14 +7,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from jetviz.cases.schema import FLOW_VARIABLES
+from jetviz.cases.schema import FLOW_VARIABLES, VARIABLES
 from jetviz.errors import JetvizError
 
 
-def _spacing(view: xr.Dataset, axis: str) -> float:
-    steps = np.diff(view[axis].values)
-    if not steps.size or steps[0] <= 0 or not np.allclose(steps, steps[0], rtol=1e-3, atol=0):
-        raise JetvizError(f"The case's {axis} coordinate must rise in even steps.")
+def spacing(view: xr.Dataset, axis: str) -> float:
+    steps = np.diff(view.variables[axis].values)
+    # A solver with an adaptive time step writes its frames at only nearly even times.
+    if not steps.size or steps[0] <= 0 or not np.ptp(steps) <= 0.04 * steps[0]:
+        raise JetvizError(f"The case's {axis} coordinate must have two values or more, and rise in even steps.")
     return float(steps.mean())
 
 
@@ -24,25 +25,38 @@ def image_dims(view: xr.Dataset | xr.DataArray) -> tuple[str, str]:
 
 
 def pixel_size(view: xr.Dataset) -> float:
-    height, width = (_spacing(view, axis) for axis in image_dims(view))
+    height, width = (spacing(view, axis) for axis in image_dims(view))
     if not np.isclose(height, width, rtol=1e-3, atol=0):
         raise JetvizError(f"The case's pixels must be square, not {width:g} m by {height:g} m.")
     return width
 
 
 def frame_interval(view: xr.Dataset) -> float:
-    return _spacing(view, "time")
+    return spacing(view, "time")
+
+
+def all_variables(view: xr.Dataset) -> tuple[str, ...]:
+    """The view's fields: those of the schema in its order, then any others."""
+    return tuple(dict.fromkeys([*(name for name in VARIABLES if name in view), *map(str, view.data_vars)]))
 
 
 def flow_variables(view: xr.Dataset) -> tuple[str, ...]:
-    """Those of rho, u, v and w that the view has."""
-    return tuple(name for name in FLOW_VARIABLES if name in view)
+    """The fields that are predicted unless a model says otherwise: all but Y and k, if that leaves any."""
+    names = all_variables(view)
+    return tuple(name for name in names if name in FLOW_VARIABLES or name not in VARIABLES) or names
+
+
+def spread_frames(frames: int, count: int) -> NDArray[np.int64]:
+    """At most `count` frame numbers, evenly spread from the first to the last."""
+    return np.linspace(0, frames - 1, min(frames, count)).astype(int)
 
 
 def frames_of(view: xr.Dataset, variables: Sequence[str], frames: Any) -> NDArray[np.float32]:
     """The fields at `frames`, as `(frame, variable, row, column)`."""
     order = ("time", *image_dims(view))
-    return np.stack([view.variables[name].transpose(*order)[frames].values for name in variables], 1, dtype=np.float32)
+    fields = (field if (field := view.variables[name]).dims == order else field.transpose(*order) for name in variables)
+    # xarray's indexing reads only what is asked for, but is slow for a field that is in memory already.
+    return np.stack([one.data[frames] if one._in_memory else one[frames].values for one in fields], 1, dtype=np.float32)
 
 
 def check_frame(view: xr.Dataset, frame: int) -> None:

@@ -33,6 +33,11 @@ JET_THRESHOLD = 0.03
 """The jet is where rho passes this share of the case's peak: about 1 kg/m3 on a sample case's slice."""
 
 
+def plane_name(z: float) -> str:
+    """The modality of the transverse plane `z` m from the nozzle."""
+    return f"plane_{z * 1e3:.4g}mm"
+
+
 def variable_attrs(name: str, modality: str) -> dict[str, str]:
     """The `long_name` and `units` of a variable as `modality` shows it."""
     variable = VARIABLES[name]

@@ -1,18 +1,23 @@
 """Case files: NetCDF-4, one group per modality."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
 
+from jetviz import workspace
 from jetviz.cases.schema import FORMAT_VERSION
 from jetviz.cases.table import TABLE, plain_name
 from jetviz.errors import JetvizError, require_choice
-from jetviz.files import SAMPLE_DATA, atomic
+from jetviz.files import SAMPLE_DATA, HoldingFile, atomic, write_bytes
 
 CaseLike = xr.DataTree | str | Path
+Frame = Mapping[str, Mapping[str, Any]]
+"""Images by modality and variable."""
 
 LEVELS = {"rho": 800, "Y": 512, "k": 1700, "u": 1600, "v": 1800, "w": 1400}
 """Packing steps in a field's peak value. They keep rounding under 2% of an LES frame's change."""
@@ -21,16 +26,13 @@ SMALL_VIEW_BYTES = 2**28
 """A view up to this size is read whole. A larger one is read a frame at a time."""
 
 
-def _chunks(view: xr.DataTree, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """A jet is smoothest along its axis, so a view that is read whole packs best in single columns."""
-    return (*shape[:2], 1) if view.nbytes < SMALL_VIEW_BYTES else (1, *shape[1:])
-
-
-def _encoding(view: xr.DataTree) -> dict[str, dict[str, Any]]:
+def _encoding(view: xr.DataTree, compact: bool) -> dict[str, dict[str, Any]]:
     peaks = {str(name): float(abs(variable).max()) for name, variable in view.data_vars.items()}
     # Velocities share a peak, so that a symmetric run's v, which is only rounding, is stored as zero.
     speed = max(peaks.get(name, 0.0) for name in "uvw")
     levels = PROJECTION_LEVELS if view.name == "projection" else LEVELS
+    # A jet is smoothest along its axis, so a view that is read whole packs best in single columns.
+    columns = compact and view.nbytes < SMALL_VIEW_BYTES
     return {
         name: {
             "dtype": "int16",
@@ -38,60 +40,126 @@ def _encoding(view: xr.DataTree) -> dict[str, dict[str, Any]]:
             "_FillValue": np.int16(-(2**15)),
             "zlib": True,
             "shuffle": True,
-            "complevel": 9,
-            "chunksizes": _chunks(view, view[name].shape),
+            "complevel": 9 if compact else 1,
+            "chunksizes": (*view[name].shape[:2], 1) if columns else (1, *view[name].shape[1:]),
         }
         for name, peak in peaks.items()
     }
 
 
-def write_case(case: xr.DataTree, path: Path) -> None:
-    """Write `case` with its fields packed as compressed integers."""
+def write_case(case: xr.DataTree, path: Path, compact: bool = True) -> None:
+    """Write `case` with its fields packed as compressed integers: small if `compact`, or else quick to read."""
     case = case.copy()
     case.attrs = {**case.attrs, "format_version": FORMAT_VERSION}
-    encoding = {view.path: _encoding(view) for view in case.children.values()}
-    with atomic(path) as draft:
-        case.to_netcdf(draft, engine="h5netcdf", encoding=encoding)
+    encoding = {view.path: _encoding(view, compact) for view in case.children.values()}
+    write_bytes(path, case.to_netcdf(engine="h5netcdf", encoding=encoding))
 
 
-def _check_format(path: Path) -> None:
+def _empty_group(file: Any, modality: str, view: xr.Dataset) -> dict[str, Any]:
+    """Write a view's coordinates, and return the HDF5 dataset that awaits each of its fields."""
+    group, fields = file.create_group(modality), {}
+    group.dimensions = dict(view.sizes)
+    for name, axis in view.coords.items():
+        group.create_variable(name, axis.dims, data=axis.values).attrs.update(axis.attrs)
+    for name, field in view.data_vars.items():
+        packing = {"chunks": (1, *field.shape[1:]), "compression": "gzip", "compression_opts": 1, "shuffle": True}
+        made = group.create_variable(name, field.dims, np.float32, fillvalue=np.nan, **packing)
+        made.attrs.update(field.attrs | ({} if "z" in view.dims else {"coordinates": "z"}))
+        fields[str(name)] = made._h5ds
+    return fields
+
+
+def write_frames(
+    path: Path, views: Mapping[str, xr.Dataset], attrs: Mapping[str, Any], frames: Iterable[Frame]
+) -> None:
+    """Write a case in float32, holding one frame at a time.
+
+    `views` give each modality's coordinates, and its fields' dimensions and attributes. Their values are not read.
+    """
+    with atomic(path) as draft, HoldingFile(draft, "w+") as stream:
+        # Each chunk is written once, so a cache would only fill with past frames.
+        with h5netcdf.File(stream, "w", rdcc_nbytes=0) as file:
+            file.attrs.update({**attrs, "format_version": FORMAT_VERSION})
+            stored = {modality: _empty_group(file, modality, view) for modality, view in views.items()}
+            for n, frame in enumerate(frames):
+                stream.check()
+                for modality, images in frame.items():
+                    for name, image in images.items():
+                        stored[modality][name][n] = image
+        stream.check()
+
+
+def check_self_contained(path: Path) -> None:
+    """Refuse an HDF5 file that is not whole, or that would read from other files."""
+
+    def leads_out(name: str, link: Any) -> str | None:
+        if isinstance(link, h5py.HardLink):
+            item = file[name]
+            return name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
+        return None if isinstance(link, h5py.SoftLink) else name
+
     try:
         with h5py.File(path) as file:
-            version = file.attrs.get("format_version")
+            name = file.visititems_links(leads_out)
     except OSError as error:
-        raise JetvizError(f"{path} is not a whole NetCDF-4 file: {error}") from error
-    if version is None:
-        raise JetvizError(f"{path} is not a jetviz case: it has no format_version attribute.")
-    if np.ravel(version).tolist() != [FORMAT_VERSION]:
-        raise JetvizError(
-            f"{path} has case format {version}; this jetviz reads format {FORMAT_VERSION}. Upgrade jetviz."
+        raise JetvizError(f"{path} is not a whole NetCDF-4 or HDF5 file: {error}") from error
+    if name is not None:
+        raise JetvizError(f"{path.name} links to another file at '{name}'. Save it with all its data inside.")
+
+
+def read_tree(path: Path) -> xr.DataTree:
+    check_self_contained(path)
+    return xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False, phony_dims="sort")
+
+
+def is_predictions(path: Path) -> bool:
+    """Whether a NetCDF-4 file holds a model's output for some case, and not a case."""
+    check_self_contained(path)
+    with h5py.File(path) as file:
+        groups = any(
+            isinstance(item, h5py.Group) and "start" in {*item, *item.attrs, *file.attrs} for item in file.values()
         )
+        return groups and ("case" in file.attrs or "model" in file.attrs)
 
 
 def case_path(case: str | Path) -> Path:
-    """The file of a Table 1 name, or of a path."""
-    shipped = isinstance(case, str) and plain_name(case) in TABLE
-    path = SAMPLE_DATA / f"{plain_name(str(case))}.nc" if shipped else Path(case).expanduser()
+    """The file of a Table 1 name, of a name in the workspace, or of a path."""
+    if isinstance(case, str) and plain_name(case) in TABLE:
+        return SAMPLE_DATA / f"{plain_name(case)}.nc"
+    path = workspace.find(workspace.CASES, case) or Path(case).expanduser()
     if not path.is_file():
-        raise JetvizError(f"Unknown case '{case}'. Give the path of a case file, or one of: {', '.join(TABLE)}.")
+        known = ", ".join([*TABLE, *workspace.names(workspace.CASES)])
+        raise JetvizError(f"Unknown case '{case}'. Give the path of a case file, or one of: {known}.")
     return path
 
 
 def open_case(case: CaseLike) -> xr.DataTree:
-    """Open a case of Table 1 by name, or any case file by path. Fields load when they are first used."""
+    """Open a case by its name in Table 1 or the workspace, or by path. Fields load when they are first used."""
     if isinstance(case, xr.DataTree):
         return case
-    path = case_path(case)
-    _check_format(path)
-    tree = xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False)
+    tree = read_tree(path := case_path(case))
+    if (version := tree.attrs.get("format_version")) is None:
+        raise JetvizError(f"{path} is not a jetviz case: it has no format_version attribute. Try `jetviz import`.")
+    if np.ravel(version).tolist() != [FORMAT_VERSION]:
+        raise JetvizError(
+            f"{path} has case format {version}; this jetviz reads format {FORMAT_VERSION}. Upgrade jetviz."
+        )
     tree.attrs.setdefault("name", path.stem)
     return tree
 
 
-def view_of(case: CaseLike, modality: str) -> xr.Dataset:
+def view_of(case: CaseLike, modality: str, preload: bool = True) -> xr.Dataset:
     """One modality of a case, with the case's attributes."""
     case = open_case(case)
     require_choice("modality", modality, case.children)
-    if case[modality].nbytes < SMALL_VIEW_BYTES:
-        case[modality].load()
-    return case[modality].to_dataset().assign_attrs(case.attrs, modality=modality)
+    view = case.children[modality].to_dataset()
+    if preload and not all(field._in_memory for field in view.variables.values()) and view.nbytes < SMALL_VIEW_BYTES:
+        view = case.children[modality].load().to_dataset()
+    view.attrs = {**view.attrs, **case.attrs, "modality": modality}
+    view.encoding = {"case": case}
+    return view
+
+
+def case_of(view: xr.Dataset) -> xr.DataTree:
+    """The case from which `view_of` took a view."""
+    return view.encoding["case"]

@@ -9,9 +9,14 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy import sparse
 
-from jetviz.cases.schema import LONGITUDINAL, VARIABLES, variable_attrs
+from jetviz.cases.schema import LONGITUDINAL, VARIABLES, plane_name, variable_attrs
 
 Array = NDArray[Any]
+
+
+def centred(pixels: int, pixel: float) -> Array:
+    """The centres of a row of pixels whose middle is zero."""
+    return (np.arange(pixels) + 0.5 - pixels / 2) * pixel
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Framing:
     """Each transverse plane's distance and width."""
 
     def across(self, width: float) -> Array:
-        return (np.arange(self.pixels) + 0.5 - self.pixels / 2) * width / self.pixels
+        return centred(self.pixels, width / self.pixels)
 
     def coordinates(self) -> dict[str, dict[str, Any]]:
         """Each modality's pixel centres: rows, columns, then a plane's position."""
@@ -34,7 +39,7 @@ class Framing:
         along = (np.arange(round(self.length / pixel)) + 0.5) * pixel
         views: dict[str, dict[str, Any]] = {name: {"z": along, "x": self.across(self.width)} for name in LONGITUDINAL}
         for z, width in self.planes:
-            views[f"plane_{z * 1e3:g}mm"] = {"y": self.across(width), "x": self.across(width), "z": z}
+            views[plane_name(z)] = {"y": self.across(width), "x": self.across(width), "z": z}
         return views
 
 
@@ -53,24 +58,44 @@ def _cubic_stencil(centres: Array, points: Array) -> tuple[Array, Array]:
 def _sampler(indices: Array, weights: Array, rows: int, columns: int) -> sparse.csr_array:
     """The matrix whose row r sums the r-th equal share of `weights` over its `indices`."""
     row = np.repeat(np.arange(rows), weights.size // rows)
-    return sparse.csr_array((weights.ravel(), (row, indices.ravel())), shape=(rows, columns)).astype(np.float32)
+    matrix = sparse.csr_array((weights.ravel(), (row, indices.ravel())), shape=(rows, columns)).astype(np.float32)
+    # A weight of nothing must not carry a missing value along.
+    matrix.data[abs(matrix.data) < 1e-7] = 0
+    matrix.eliminate_zeros()
+    return matrix
 
 
 class Camera:
-    """Takes the views of fields on the cell centres `x`, `y`, `z`, from `angle` degrees round the axis."""
+    """Takes the views of fields on the cell centres `x`, `y`, `z`, from `angle` degrees round the axis.
 
-    def __init__(self, x: Array, y: Array, z: Array, framing: Framing, angle: float = 0.0) -> None:
+    A line of sight spans `depth` along y; by default it runs from the first centre to the last.
+    """
+
+    def __init__(
+        self,
+        x: Array,
+        y: Array,
+        z: Array,
+        framing: Framing,
+        angle: float = 0.0,
+        depth: tuple[float, float] | None = None,
+    ) -> None:
         self._x, self._y = x, y
         self._cos, self._sin = float(np.cos(np.radians(angle))), float(np.sin(np.radians(angle)))
         self._pixels = framing.pixels
         self._across, self._along = {}, {}
-        depth = np.linspace(y[0], y[-1], 2 * round((y[-1] - y[0]) / np.diff(y).min()))
+        samples = min(2 * round((y[-1] - y[0]) / np.diff(y).min()), 16 * len(y))
+        sight = (
+            np.linspace(y[0], y[-1], samples)
+            if depth is None
+            else np.mean(depth) + centred(samples, np.ptp(depth) / samples)
+        )
         for modality, coords in framing.coordinates().items():
             columns = coords["x"]
             if modality == "slice":
                 across = self._cross_section(columns[:, None], np.zeros(1))
             elif modality == "projection":
-                across = self._cross_section(columns[:, None], depth) * np.float32(depth[1] - depth[0])
+                across = self._cross_section(columns[:, None], sight) * np.float32(sight[1] - sight[0])
             else:
                 across = self._cross_section(*(grid.reshape(-1, 1) for grid in np.meshgrid(columns, coords["y"])))
             stations = np.atleast_1d(coords["z"])
@@ -85,7 +110,8 @@ class Camera:
         cells = i[:, :, None] * len(self._y) + j[:, None, :]
         return _sampler(cells, along_x[:, :, None] * along_y[:, None, :], len(x), len(self._x) * len(self._y))
 
-    def _view(self, modality: str, name: str, field: Array) -> Array:
+    def view(self, modality: str, name: str, field: Array) -> Array:
+        """One image of an `(x, y, z)` field, taken as a scalar."""
         across, along = self._across[modality], self._along[modality]
         columns = field.reshape(-1, field.shape[-1])
         if modality in LONGITUDINAL:
@@ -94,14 +120,14 @@ class Camera:
             image = (across @ (columns[:, along.indices] @ along.data)).reshape(self._pixels, -1)
         # Cubic weights overshoot at a sharp edge.
         ceiling = 1 if name == "Y" and modality != "projection" else None
-        return image if VARIABLES[name].signed else np.clip(image, 0, ceiling)
+        return image if name not in VARIABLES or VARIABLES[name].signed else np.clip(image, 0, ceiling)
 
     def __call__(self, fields: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
         """Turn `(x, y, z)` fields into images by modality and variable."""
         views = {}
         for modality in self._across:
             names = fields if modality in LONGITUDINAL else ["rho"]
-            images = {name: self._view(modality, name, fields[name]) for name in names}
+            images = {name: self.view(modality, name, fields[name]) for name in names}
             if "u" in images:
                 u, v = images["u"], images["v"]
                 images["u"], images["v"] = self._cos * u + self._sin * v, self._cos * v - self._sin * u
@@ -109,16 +135,21 @@ class Camera:
         return views
 
 
+def label_view(
+    modality: str, fields: Mapping[str, Array], coords: Mapping[str, Any], time: Array | None = None
+) -> xr.Dataset:
+    """Label images, or with `time` movies. `coords` are the rows, the columns, then any plane's position."""
+    dims = ("time",) * (time is not None) + tuple(coords)[:2]
+    labels = {axis: (axis if axis in dims else (), values, {"units": "m"}) for axis, values in coords.items()}
+    return xr.Dataset(
+        {name: (dims, values, variable_attrs(name, modality)) for name, values in fields.items()},
+        labels if time is None else {"time": ("time", time, {"units": "s"}), **labels},
+    )
+
+
 def assemble_case(
     movies: Mapping[str, Mapping[str, Array]], time: Array, framing: Framing, attrs: Mapping[str, Any]
 ) -> xr.DataTree:
     """Label `(time, row, column)` arrays, keyed by modality and variable, as a case."""
-    groups = {"/": xr.Dataset(attrs=attrs)}
-    for modality, coords in framing.coordinates().items():
-        dims = ("time", *list(coords)[:2])
-        labels = {axis: (axis if axis in dims else (), values, {"units": "m"}) for axis, values in coords.items()}
-        groups[modality] = xr.Dataset(
-            {name: (dims, movie, variable_attrs(name, modality)) for name, movie in movies[modality].items()},
-            {"time": ("time", time, {"units": "s"}), **labels},
-        )
-    return xr.DataTree.from_dict(groups)
+    views = {name: label_view(name, movies[name], coords, time) for name, coords in framing.coordinates().items()}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **views})

@@ -20,17 +20,16 @@ from jetviz.explorer.canvas import Framer, canvas, palettes
 from jetviz.explorer.charts import Charts
 from jetviz.explorer.controls import Controls
 from jetviz.explorer.download import Download
-from jetviz.explorer.state import Library, State
+from jetviz.explorer.library import Library
+from jetviz.explorer.state import State
+from jetviz.explorer.theme import THEMES, themed
 from jetviz.explorer.worker import BACKGROUND, PICTURE, PREFETCH, Lane
 from jetviz.figures import pages
 from jetviz.figures.pages.skill import worst_frame
 from jetviz.figures.sheet import Chart, legend
-from jetviz.figures.style import INK, MUTED
 from jetviz.figures.view import FIELDS, PAGE_FIELDS, View
-from jetviz.files import ASSETS
 from jetviz.models.device import describe_device, pick_device
 
-THEMES = {"light": {INK: "#1c2430", MUTED: "#79838f"}, "dark": {INK: "#e3e8ef", MUTED: "#939dab"}}
 QUIET_MS = 300
 """Charts follow once the visitor has stopped stepping for this long."""
 
@@ -51,8 +50,8 @@ class Channel(DataModel):
 
 
 class Explorer:
-    def __init__(self, library: Library | None = None) -> None:
-        self.state, self._document = State(library or Library()), pn.state.curdoc
+    def __init__(self, library: Library, may_upload: bool) -> None:
+        self.state, self._document, self._may_upload = State(library), pn.state.curdoc, may_upload
         self._read_url()
         self._channel, self._colours = Channel(), THEMES[self._theme]
         self._status: dict[str, Any] = {"title": "", "credit": "", "legend": [], "progress": None, "exporting": None}
@@ -83,7 +82,7 @@ class Explorer:
         self._report(progress=0.0)
 
     def _read_url(self) -> None:
-        query = {name: values[-1].decode(errors="replace") for name, values in (pn.state.session_args or {}).items()}
+        query = read_query()
         theme, self._theme = query.pop("theme", "light"), "light"
         self.state.choose({name: text for name, text in query.items() if not name.startswith("bokeh-")})
         try:
@@ -216,24 +215,21 @@ class Explorer:
             "sheet": plot,
             "charts": self._charts,
         }
-        template = pn.Template((_HERE / "page.html").read_text(), items=roots)
-        variables = {
-            "theme": self._theme,
-            "colours": self._colours,
-            "style": (ASSETS / "explorer.css").read_text(),
-            "logo": (ASSETS / "logo.svg").read_text(),
-            "device": describe_device(pick_device()),
-            "table": TABLE,
-            "held_out": TEST_CASE,
-            "own_cases": {name: Path(name).name for name in self.state.library.cases if name not in TABLE},
-            "help": {name: spec.metadata["help"] for name, spec in FIELDS.items()},
-        }
-        for name, value in variables.items():
-            template.add_variable(name, value)
-        return template
+        return themed(
+            "page.html",
+            roots,
+            self._theme,
+            device=describe_device(pick_device()),
+            table=TABLE,
+            held_out=TEST_CASE,
+            own_cases={name: Path(name).name for name in self.state.library.cases if name not in TABLE},
+            help={name: spec.metadata["help"] for name, spec in FIELDS.items()},
+            may_upload=self._may_upload,
+        )
 
-    def servable(self) -> None:
-        self.page().servable(title="jetviz")
+
+def read_query() -> dict[str, str]:
+    return {name: values[-1].decode(errors="replace") for name, values in (pn.state.session_args or {}).items()}
 
 
 def _chart_columns(page: str, charts: int) -> int:

@@ -22,6 +22,9 @@ LABELS = {
     "variable": "Variable",
     "stride": "Stride",
     "horizon": "Horizon",
+    "members": "Members",
+    "member": "Member shown",
+    "seed": "Seed",
     "reach": "Longest horizon",
     "metric": "Metric",
     "region": "Region",
@@ -39,7 +42,7 @@ def styled(width: int | None = HALF) -> dict[str, Any]:
 def _option_label(name: str, value: Any) -> str:
     if name == "variable":
         return style.symbol(value)
-    return style.MODALITY_TITLES[value] if name == "modality" else Path(str(value)).name
+    return style.modality_title(value) if name == "modality" else Path(str(value)).name
 
 
 def _widget(name: str) -> Any:
@@ -110,7 +113,7 @@ class Controls(pn.viewable.Viewer):
             value, choices = getattr(view, name), self._state.choices(name, view)
             changes = {"value": list(value) if name == "models" else value}
             if name != "page":
-                probing = name != "variable" or view.page == "compare" or bool(view.probe)
+                probing = name != "variable" or view.page in ("compare", "ensemble", "cases") or bool(view.probe)
                 changes["visible"] = name in PAGE_FIELDS[view.page] and probing
                 if choices:
                     labels = [_option_label(name, choice) for choice in choices]
@@ -124,5 +127,5 @@ class Controls(pn.viewable.Viewer):
 
 
 def _preset_label(number: int, view: View) -> str:
-    subject = view.task if view.page == "transform" else f"{view.page}, {style.MODALITY_TITLES[view.modality]}"
+    subject = view.task if view.page == "transform" else f"{view.page}, {style.modality_title(view.modality)}"
     return f"Figure {number}: {subject}"

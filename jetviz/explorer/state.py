@@ -1,42 +1,21 @@
 """What one visitor is looking at. It knows no widgets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import param
 
-from jetviz.cases.geometry import flow_variables
-from jetviz.cases.schema import LONGITUDINAL, MODALITIES, PLANES, VARIABLES
+from jetviz.cases.geometry import all_variables, flow_variables
+from jetviz.cases.schema import LONGITUDINAL, MODALITIES, VARIABLES
 from jetviz.cases.table import TABLE
 from jetviz.errors import JetvizError, require_choice
+from jetviz.explorer.library import Library
 from jetviz.figures import pages, sources
 from jetviz.figures.view import BOTH_PLANES, FIELDS, PAGE_FIELDS, View, read_field
-from jetviz.models.card import ROLLOUT
-from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS, checkpoint_path, read_card
+from jetviz.models.catalogue import TRANSFORMS, checkpoint_path, read_card
 
 STRIDES = (1, 2, 4)
-
-
-@dataclass(frozen=True)
-class Library:
-    """The only cases and models that a visitor can choose. Nothing that a visitor types is opened as a path."""
-
-    cases: tuple[str, ...] = tuple(TABLE)
-    models: tuple[str, ...] = (*ROLLOUT_MODELS, sources.PERSISTENCE.name)
-    tasks: tuple[str, ...] = tuple(TRANSFORMS)
-
-    def with_files(self, paths: Sequence[Path]) -> "Library":
-        """Add the owner's case files and checkpoints."""
-        shelves = asdict(self)
-        for name in map(str, paths):
-            if name.endswith(".safetensors"):
-                shelves["models" if read_card(checkpoint_path(name))["task"] == ROLLOUT else "tasks"] += (name,)
-            else:
-                sources.case(name)
-                shelves["cases"] += (name,)
-        return Library(**shelves)
 
 
 class State(param.Parameterized):
@@ -72,17 +51,18 @@ class State(param.Parameterized):
                     problems.append(str(error))
             if allowed and name != "models" and getattr(view, name) not in allowed:
                 view = replace(view, **{name: allowed[0]})
-        view, adjustments = _fitted(view, asked_for_step="step" in changes)
+        view, adjustments = _fitted(view, asked_for_start="start" in changes, asked_for_step="step" in changes)
         self.param.update(message=" ".join(problems + adjustments), view=view)
 
 
 def _modalities(view: View) -> list[str]:
     if view.page in ("scorecard", "transform"):
         return list(MODALITIES)
-    present = [name for name in MODALITIES if name in sources.case(view.case).children]
+    present = list(sources.case(view.case).children)
+    planes = [name for name in present if name not in LONGITUDINAL]
     if view.page == "jet":
-        return list(LONGITUDINAL)
-    return present + [BOTH_PLANES] * (view.page == "rollout" and set(PLANES) <= set(present))
+        return [name for name in present if name not in planes] or present
+    return present + [BOTH_PLANES] * (view.page == "rollout" and len(planes) > 1)
 
 
 def _variables(view: View) -> Sequence[str]:
@@ -90,17 +70,20 @@ def _variables(view: View) -> Sequence[str]:
         name = view.task if view.task in TRANSFORMS else read_card(checkpoint_path(view.task))["task"]
         return TRANSFORMS[name].outputs
     if "variable" not in PAGE_FIELDS[view.page]:
-        return tuple(VARIABLES)
-    fields = sources.case(view.case)[view.modalities[0]].dataset
-    return [name for name in VARIABLES if name in fields] if view.page == "cases" else flow_variables(fields)
+        return tuple(dict.fromkeys([*VARIABLES, view.variable]))
+    fields = sources.case(view.case)[sources.modalities(view)[0]].dataset
+    # A user's own model may predict any field.
+    return flow_variables(fields) if view.page != "cases" and view.case in TABLE else all_variables(fields)
 
 
-def _fitted(view: View, asked_for_step: bool) -> tuple[View, list[str]]:
+def _fitted(view: View, asked_for_start: bool, asked_for_step: bool) -> tuple[View, list[str]]:
     """Bring the start, horizon and step within the case, and say what moved."""
     names, notes = PAGE_FIELDS[view.page], []
     last, rolls = pages.last_frame(view), "horizon" in names and "stride" in names
     latest = max(0, last - view.stride * rolls)
-    if "start" in names and view.start > latest:
+    if "start" in names and view.start > latest and not asked_for_start:
+        view = replace(view, start=max(0, latest - (view.horizon - 1) * view.stride * rolls))
+    elif "start" in names and view.start > latest:
         notes.append(f"Start frame {view.start} is too late: the last frame is {last}. Starting at frame {latest}.")
         view = replace(view, start=latest)
     start = view.start if "start" in names else 0
@@ -111,6 +94,9 @@ def _fitted(view: View, asked_for_step: bool) -> tuple[View, list[str]]:
             f"Showing horizon {longest}."
         )
         view = replace(view, horizon=longest)
+    if "member" in names and view.member >= view.members:
+        notes.append(f"Members count from 0 to {view.members - 1}. Showing the last.")
+        view = replace(view, member=view.members - 1)
     if view.step > view.horizon and asked_for_step:
         notes.append(f"Step {view.step} lies past the horizon. Showing step {view.horizon}.")
     return replace(view, step=0) if view.step >= view.horizon else view, notes

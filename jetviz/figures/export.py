@@ -18,7 +18,7 @@ from jetviz.errors import JetvizError, require_choice
 from jetviz.figures import pages
 from jetviz.figures.options import FILMS, Options
 from jetviz.figures.printing import SETTINGS, draw
-from jetviz.figures.view import PAPER_FIGURES, View
+from jetviz.figures.view import PAGE_FIELDS, PAPER_FIGURES, View
 from jetviz.files import output_path, write_bytes
 from jetviz.models.catalogue import checkpoint_path
 from jetviz.progress import track
@@ -66,7 +66,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def _film_views(view: View) -> list[View]:
     """A rollout plays its steps. Other pages of images play on from the start frame."""
-    if view.page == "rollout":
+    if "step" in PAGE_FIELDS[view.page] and pages.PAGES[view.page].panels:
         return [replace(view, step=step) for step in range(1, view.horizon + 1)]
     if not pages.PAGES[view.page].panels:
         raise JetvizError(f"The {view.page} page has no images to play. Export it as PNG, PDF, SVG or CSV.")

@@ -212,8 +212,10 @@ def _bar_ticks(scale: Scale, room: float) -> list[tuple[float, str]]:
     """Labels for a bar with `room` for that many, each with its share of the bar's length."""
     if room < 2 and scale.low == -scale.high:
         return [(0.5, f"±{style.number(scale.high)}")]
-    shares = (0, 0.5, 1) if room >= 3 else (0, 1)
-    return [(share, style.number(scale.low + share * (scale.high - scale.low))) for share in shares]
+    shares, span = (0, 0.5, 1) if room >= 3 else (0, 1), scale.high - scale.low
+    # A scale far from zero needs more figures to tell its ends apart.
+    figures = 3 + int(np.log10(max(abs(scale.low), abs(scale.high), span) / span))
+    return [(share, style.number(scale.low + share * span, figures)) for share in shares]
 
 
 def arrange(panels: Panels, width: float, height: float, font: float, turns: Sequence[bool] = (True,)) -> Arrangement:

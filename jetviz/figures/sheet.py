@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from jetviz.errors import JetvizError
+
 Jump = Callable[[Any, Any], dict[str, Any]]
 """From a clicked (x, y) to the fields of the view that shows that point."""
 
@@ -174,6 +176,8 @@ class Sheet:
 
     def table(self) -> pd.DataFrame:
         """The numbers behind the charts, one a row."""
+        if not self.charts:
+            raise JetvizError("This page has no numbers, since the case has no truth to score against.")
         table = pd.concat([chart.table().assign(chart=chart.title) for chart in self.charts], ignore_index=True)
         order = ("chart", "series", "x_label", "x", "y_label", "y", "value_label", "value", "low", "high")
         return table[[name for name in order if name in table]]

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from jetviz.cases.schema import JET_THRESHOLD, METRICS, MODALITIES, PLANES, REGIONS, VARIABLES
+from jetviz.cases.schema import JET_THRESHOLD, METRICS, PLANES, REGIONS
 from jetviz.cases.table import TABLE, TEST_CASE, plain_name
 from jetviz.errors import JetvizError, require_choice
-from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS
+from jetviz.models.catalogue import PAPER_MODELS, ROLLOUT_MODELS, TRANSFORMS
 
 BOTH_PLANES = "planes"
 _ROLLOUT = ("case", "modality", "model", "start", "stride", "horizon")
@@ -17,12 +17,15 @@ _CLOSE_LOOK = ("variable", "zoom", "probe")
 PAGE_FIELDS = {
     "rollout": (*_ROLLOUT, "step", *_CLOSE_LOOK),
     "compare": ("case", "modality", "models", "start", "stride", "horizon", *_CLOSE_LOOK),
+    "ensemble": (*_ROLLOUT, "step", "members", "member", "seed", *_CLOSE_LOOK),
+    "radiograph": ("case", "start", "stride", "horizon", "step"),
     "transform": ("case", "task", "start", *_CLOSE_LOOK),
     "skill": ("case", "modality", "model", "models", "stride", "reach", "metric", "region"),
-    "scorecard": ("modality", "models", "horizon"),
-    "jet": (*_ROLLOUT, "step", "threshold", "station"),
+    "scorecard": ("case", "modality", "models", "horizon"),
+    "jet": (*_ROLLOUT, "step", "members", "seed", "threshold", "station"),
     "blur": ("case", "modality", "model", "stride", "horizon"),
     "cases": ("case", "other", "modality", "start", *_CLOSE_LOOK),
+    "training": ("model",),
 }
 """The fields of a `View` that each page reads."""
 
@@ -36,7 +39,7 @@ class View:
     page: str = _field("rollout", "What to show.", choices=tuple(PAGE_FIELDS))
     case: str = _field(TEST_CASE, "The flow to look at.")
     other: str = _field("F-RANS-IG", "The case to compare it with.")
-    modality: str = _field("slice", "Which 2D view of the 3D flow to show.", choices=(*MODALITIES, BOTH_PLANES))
+    modality: str = _field("slice", "Which 2D view of the 3D flow to show.")
     model: str = _field(ROLLOUT_MODELS[0], "The rollout model whose prediction is shown.")
     models: tuple[str, ...] = _field(ROLLOUT_MODELS, "The rollout models to compare.")
     task: str = _field("projection-to-slice", "The transform: which fields are inferred from which.")
@@ -45,7 +48,10 @@ class View:
     horizon: int = _field(5, "How many steps the model takes on its own output.", least=1)
     step: int = _field(0, "The step of the rollout to show; 0 shows the last.", least=0)
     reach: int = _field(50, "The longest horizon to score.", least=1)
-    variable: str = _field("rho", "The field to compare or to probe.", choices=tuple(VARIABLES))
+    members: int = _field(16, "How many possible futures an ensemble holds.", least=2, most=64)
+    member: int = _field(0, "The member to show, counted from 0.", least=0)
+    seed: int = _field(0, "The same seed gives the same ensemble.", least=0)
+    variable: str = _field("rho", "The field to compare or to probe.")
     metric: str = _field("MAE", "The error measure. VRMSE is RMSE over the truth's spread.", choices=METRICS)
     region: str = _field("all", "Score every pixel, or only those inside the true jet.", choices=REGIONS)
     threshold: float = _field(JET_THRESHOLD, "The jet's edge, as a share of the peak density.", least=0.001, most=0.9)
@@ -60,10 +66,6 @@ class View:
     @property
     def shown_step(self) -> int:
         return self.step or self.horizon
-
-    @property
-    def modalities(self) -> tuple[str, ...]:
-        return PLANES if self.modality == BOTH_PLANES else (self.modality,)
 
     def changed(self, changes: Mapping[str, Any]) -> "View":
         """This view with `changes`, each of which its page must read: a typo must not pass in silence."""
@@ -118,9 +120,9 @@ def read_field(name: str, value: Any) -> Any:
 
 
 def _paper_figures() -> Mapping[int, View]:
-    rollouts = [View(modality=modality, horizon=1) for modality in ("projection", "slice", BOTH_PLANES)]
+    rollouts = [View(modality=one, model=PAPER_MODELS[0], horizon=1) for one in ("projection", "slice", BOTH_PLANES)]
     transforms = [View(page="transform", task=task) for task in TRANSFORMS]
-    comparisons = [View(page="compare", modality=modality) for modality in ("projection", "slice", *PLANES)]
+    comparisons = [View(page="compare", modality=one, models=PAPER_MODELS) for one in ("projection", "slice", *PLANES)]
     return dict(enumerate([*rollouts, *transforms, *comparisons], 2))
 
 

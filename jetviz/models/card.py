@@ -1,18 +1,21 @@
 """Everything that a model must remember besides its weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-import xarray as xr
-
-from jetviz.cases.geometry import pixel_size
-from jetviz.cases.schema import MODALITIES
-from jetviz.errors import JetvizError
+from jetviz.cases.schema import FLOW_VARIABLES, MODALITIES
 from jetviz.models.unet import Architecture
 
 ROLLOUT = "rollout"
 CONDITIONS = ("jet_gas", "ambient_gas", "injection_pressure", "ambient_pressure", "temperature", "nozzle_diameter")
+SETTINGS = ("grid", "turbulence", "eos", "schmidt", *CONDITIONS)
+"""Simulations that agree in these differ only in their seed."""
+SIZES = (0.65, 1.05)
+"""Resized training samples span these sizes, and so these multiples of each stride."""
+
+HIGHEST = 1.5
+"""A field may reach this multiple of its peak in the training data."""
 
 Scales = dict[str, dict[str, float]]
 """A number for each modality and variable, in SI units."""
@@ -24,7 +27,7 @@ class ModelCard:
     """`ROLLOUT`, or the name of a transform."""
     architecture: Architecture
     scales: Scales
-    """The rms of each field in the training data. A rollout model's "rho" is that of its square root."""
+    """The rms of each field in the training data. A `rooted` rollout model's "rho" is that of its root."""
     changes: Scales
     """The rms of its change over one `time_unit`."""
     pixel_sizes: dict[str, float]
@@ -34,41 +37,44 @@ class ModelCard:
     strides: list[int]
     """The time steps that it knows, in `time_unit`s."""
     conditions: dict[str, Any]
+    """What its training cases share. A number that varied among them is given as [lowest, highest]."""
     training_cases: list[str]
     recipe: dict[str, Any]
     history: list[dict[str, Any]] = field(default_factory=list)
     """The loss and validation scores through training."""
+    losses: list[float] = field(default_factory=list)
+    """The mean loss in each of up to 100 equal parts of training."""
+    channels: list[str] = field(default_factory=lambda: list(FLOW_VARIABLES))
+    """The variable on each of a rollout network's channels."""
+    rooted: bool = True
+    """Whether it predicts the signed root of rho, or rho itself, held at zero or more."""
+    gaps: bool = False
+    """Whether it has learned from frames with missing values."""
+    peaks: Scales = field(default_factory=dict)
+    """The largest magnitude of each field in the training data."""
+    first_rows: dict[str, float] = field(default_factory=dict)
+    """The z at which each longitudinal view begins, where that is not the nozzle."""
+    settings: list[dict[str, Any]] = field(default_factory=list)
+    """The different `SETTINGS` among its training cases."""
+    held_out_from: dict[str, int] = field(default_factory=dict)
+    """For a training case whose last frames were held out, the first of those."""
+    earlier_recipes: list[dict[str, Any]] = field(default_factory=list)
+    """How the model that it started from was trained."""
 
-    def check(self, view: xr.Dataset, variables: tuple[str, ...]) -> None:
-        """Refuse a view that is unlike the training data: the prediction would look plausible and be wrong."""
-        modality = view.attrs["modality"]
-        if modality not in self.pixel_sizes:
-            raise JetvizError(f"This model knows {', '.join(self.pixel_sizes)}, not {modality}.")
-        if missing := [name for name in variables if name not in view]:
-            raise JetvizError(f"This model needs {', '.join(missing)}, which the case's {modality} lacks.")
-        known = {**self.conditions, "pixel_size": self.pixel_sizes[modality]}
-        given = {**view.attrs, "pixel_size": pixel_size(view)}
-        differences = [
-            f"{name.replace('_', ' ')} is {given[name]}, not {value}"
-            for name, value in known.items()
-            if name in given and not (given[name] == value or _close(given[name], value))
-        ]
-        if differences:
-            raise JetvizError(
-                f"This case differs from the model's training data: its {'; '.join(differences)} (SI units). "
-                "`jetviz train --cases` makes a model for other jets."
-            )
+    def known_steps(self) -> list[tuple[float, float]]:
+        """The spans of time steps that it has learned, in `time_unit`s."""
+        low, high = SIZES if self.recipe.get("resize_share") else (0.98, 1.02)
+        return [(low * stride, high * stride) for stride in self.strides]
 
 
-def _close(given: Any, known: Any) -> bool:
-    return not isinstance(known, str) and not isinstance(given, str) and bool(np.isclose(given, known, 0.02, 0))
+def source_token(attrs: Mapping[str, Any], with_modality: bool, with_solver: bool = True) -> list[float]:
+    """The paper's data source token: one-hot grid, modality and turbulence model. What is unknown stays zero.
 
-
-def source_token(view: xr.Dataset, with_modality: bool) -> list[float]:
-    """The paper's data source token: one-hot grid, modality and turbulence model. What is unknown stays zero."""
+    Two frames show how the flow was solved, so a network that reads both is told only the modality.
+    """
     choices = {
-        "grid": ("fine", "coarse"),
-        "modality": MODALITIES if with_modality else (),
-        "turbulence": ("LES", "RANS"),
+        "grid": ("fine", "coarse") * with_solver,
+        "modality": MODALITIES * with_modality,
+        "turbulence": ("LES", "RANS") * with_solver,
     }
-    return [float(view.attrs.get(name) == option) for name, options in choices.items() for option in options]
+    return [float(attrs.get(name) == option) for name, options in choices.items() for option in options]

@@ -6,13 +6,18 @@ from typing import Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
+from jetviz import workspace
 from jetviz.cases.schema import FLOW_VARIABLES, PLANES
 from jetviz.errors import JetvizError
 from jetviz.files import ASSETS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds card fields, whose defaults describe every version 1 model."""
 MODEL_SOURCE = "trained by jetviz on its own simulations, not the paper's weights"
-ROLLOUT_MODELS = ("single-step", "multi-step", "pushforward")
+PAPER_MODELS = ("single-step", "multi-step", "pushforward")
+ROLLOUT_MODELS = ("jetcast", *PAPER_MODELS)
+RADIOGRAPH = "radiograph"
+"""The forecaster that chains shipped models, and reads only projected density."""
 
 
 class Transform(NamedTuple):
@@ -33,16 +38,23 @@ TRANSFORMS = {
     "plane-to-plane": Transform(5, PLANES[0], _RHO, PLANES[1:], _RHO),
 }
 SHIPPED_MODELS = (*ROLLOUT_MODELS, *TRANSFORMS)
+RADIOGRAPH_CHAIN = ("density-to-velocity-projection", "jetcast", "projection-to-slice", "projection-to-planes")
 
 
 def checkpoint_path(model: str | Path) -> Path:
-    """The file of a shipped model's name, or of a path."""
-    path = ASSETS / "models" / f"{model}.safetensors" if model in SHIPPED_MODELS else Path(model).expanduser()
+    """The file of a shipped model's name, of a name in the workspace, or of a path."""
+    if model in SHIPPED_MODELS:
+        return ASSETS / "models" / f"{model}.safetensors"
+    path = workspace.find(workspace.MODELS, model) or Path(model).expanduser()
     if not path.is_file():
-        raise JetvizError(
-            f"Unknown model '{model}'. Give the path of a checkpoint, or one of: {', '.join(SHIPPED_MODELS)}."
-        )
+        known = ", ".join([*SHIPPED_MODELS, *workspace.names(workspace.MODELS)])
+        raise JetvizError(f"Unknown model '{model}'. Give the path of a checkpoint, or one of: {known}.")
     return path
+
+
+def holds_predictions(path: Path) -> bool:
+    """Whether a model's file is its output, and not a checkpoint."""
+    return path.suffix.lower() in (".nc", ".nc4", ".h5")
 
 
 def read_card(path: Path) -> dict[str, Any]:
@@ -54,8 +66,8 @@ def read_card(path: Path) -> dict[str, Any]:
         raise JetvizError(f"{path} is not a whole safetensors file: {error}") from error
     if "card" not in metadata:
         raise JetvizError(f"{path} is not a jetviz checkpoint: it has no model card.")
-    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+    if (version := metadata.get("format_version")) not in [str(n + 1) for n in range(FORMAT_VERSION)]:
         raise JetvizError(
-            f"{path} has checkpoint format {version}; this jetviz reads {FORMAT_VERSION}. Upgrade jetviz."
+            f"{path} has checkpoint format {version}; this jetviz reads up to {FORMAT_VERSION}. Upgrade jetviz."
         )
     return json.loads(metadata["card"])

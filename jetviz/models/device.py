@@ -1,6 +1,9 @@
 """Where models run."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -16,6 +19,29 @@ def pick_device(name: str | None = None) -> torch.device:
     if name is not None and name not in choices:
         raise JetvizError(f"This machine has no device '{name}'. Choose from: {', '.join(choices)}.")
     return torch.device(name or present[0])
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextmanager
+def enough_memory(remedy: str) -> Iterator[None]:
+    """Name the cause when a device's memory runs out. Only CUDA has an exception class for that."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if not isinstance(error, MemoryError) and not re.search("out of memory|allocate memory", str(error)):
+            raise
+        raise JetvizError(f"The device ran out of memory. {remedy}, or choose another with --device.") from error
+
+
+@contextmanager
+def inference(device: torch.device) -> Iterator[None]:
+    with torch.inference_mode(), enough_memory("Use fewer members or smaller images"):
+        yield
 
 
 def describe_device(device: torch.device) -> str:

@@ -1,76 +1,119 @@
-"""Autoregressive forecasts with the SwinV2-UNet."""
+"""Autoregressive forecasts with a network."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count, repeat
 
 import numpy as np
 import torch
 import xarray as xr
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
-from jetviz.cases.geometry import flow_variables, frame_interval, frames_of
-from jetviz.cases.schema import FLOW_VARIABLES
+from jetviz.cases.geometry import frame_interval, frames_of
 from jetviz.errors import JetvizError
-from jetviz.models.card import ModelCard, source_token
+from jetviz.models.card import ModelCard
+from jetviz.models.device import inference
 from jetviz.models.forecaster import Forecaster, Frames
+from jetviz.models.frozen import Network, freeze
+from jetviz.models.similarity import Similarity, predicted_variables
 from jetviz.models.state import to_fields, to_state
+from jetviz.models.stepping import Context, advance, step_context
 from jetviz.models.unet import SwinUNet
 
-
-class Context(NamedTuple):
-    """What a step needs besides the state. Each tensor leads with the batch."""
-
-    source: Tensor
-    stride: Tensor
-    scale: Tensor
-    change: Tensor
-    """The typical change of each variable over this step."""
+MOST_SUBSTEPS = 64
 
 
-def step_context(card: ModelCard, view: xr.Dataset, stride: float) -> Context:
-    """The context of one sample of `view`, for a step of `stride` time units."""
-    modality = view.attrs["modality"]
-    scale, change = (
-        torch.tensor([*table[modality].values()]).view(1, -1, 1, 1) for table in (card.scales, card.changes)
-    )
-    return Context(torch.tensor([source_token(view, True)]), torch.tensor([[float(stride)]]), scale, change * stride)
+def model_step(card: ModelCard, wanted: float) -> float:
+    """The learned time step that serves best for steps of `wanted` time units.
+
+    That is `wanted`, or else a whole share of it, or a whole multiple, or the nearest step learned.
+    """
+    spans, counts = card.known_steps(), range(1, MOST_SUBSTEPS + 1)
+    shortest, longest = spans[0][0], spans[-1][1]
+    if not shortest / MOST_SUBSTEPS <= wanted <= longest * MOST_SUBSTEPS:
+        raise JetvizError(
+            f"This step is {wanted:.3g} times the model's own, which is too far from any that it knows. "
+            "Check the case's time unit, or change the stride."
+        )
+    candidates = [wanted / n for n in counts] + [wanted * n for n in counts if wanted * (n - 1) < shortest]
+    learned = (step for step in candidates if any(low <= step <= high for low, high in spans))
+    return next(learned, min(card.strides, key=lambda stride: abs(math.log(stride / wanted))))
 
 
-def step(network: nn.Module, state: Tensor, context: Context) -> Tensor:
-    """Add the predicted residual to `state`. A plane has only `rho`: its other channels are zero."""
-    variables = state.shape[1]
-    images = F.pad(state / context.scale, (0, 0, 0, 0, 0, len(FLOW_VARIABLES) - variables))
-    return state + network(images, context.source, context.stride)[:, :variables] * context.change
+def _at_intervals(first: Tensor, states: Iterator[Tensor], interval: float) -> Iterator[Tensor]:
+    """The state every `interval` of the model's steps. Between two steps it is interpolated."""
+    before, after, taken = first, first, 0
+    for n in count(1):
+        while taken < n * interval - 1e-6:
+            before, after, taken = after, next(states), taken + 1
+        past = taken - n * interval
+        yield after if past < 1e-6 else after.lerp(before, past)
 
 
 class RolloutModel(Forecaster):
-    def __init__(self, name: str, card: ModelCard, network: SwinUNet) -> None:
-        self.name, self.card, self.network = name, card, network
-        self.device = next(network.parameters()).device
+    """`network` gives the best single forecast. `ensemble`, where there is one, turns noise into a possible future."""
 
-    def _known_stride(self, view: xr.Dataset, stride: int) -> int:
-        """A step of `stride` frames, in the model's time units."""
-        interval, unit = stride * frame_interval(view), self.card.time_unit
-        for known in self.card.strides:
-            if np.isclose(interval, known * unit, rtol=0.01, atol=0):
-                return known
-        steps = ", ".join(f"{known * unit * 1e6:g}" for known in self.card.strides)
-        raise JetvizError(f"Stride {stride} is a step of {interval * 1e6:g} µs. {self.name} knows steps of {steps} µs.")
+    def __init__(self, name: str, card: ModelCard, network: SwinUNet, ensemble: SwinUNet | None = None) -> None:
+        self.name, self.card, self.network, self.ensemble = name, card, network, ensemble
+        self.device, self.has_ensemble = next(network.parameters()).device, ensemble is not None
 
-    def steps(self, view: xr.Dataset, starts: Sequence[int], stride: int) -> Iterator[Frames]:
-        variables = tuple(self.card.scales.get(view.attrs["modality"], ()))
-        self.card.check(view, variables)
-        if flow_variables(view) != variables:
-            raise JetvizError(f"{self.name} predicts only {', '.join(variables)} here. Drop the other velocities.")
-        context = Context(
-            *(part.to(self.device) for part in step_context(self.card, view, self._known_stride(view, stride)))
+    @cached_property
+    def _frozen(self) -> Network:
+        return freeze(self.network)
+
+    @cached_property
+    def _frozen_ensemble(self) -> Network:
+        return freeze(self.ensemble or self.network)
+
+    def variables(self, view: xr.Dataset) -> tuple[str, ...]:
+        return predicted_variables(self.card, view)
+
+    def _run(
+        self,
+        network: Network,
+        similar: Similarity,
+        view: xr.Dataset,
+        starts: Sequence[int],
+        stride: int,
+        noises: Iterable[Tensor | None],
+    ) -> Iterator[Frames]:
+        card, variables = self.card, similar.variables
+        frame = frame_interval(view) / (card.time_unit * similar.size)
+        step = model_step(card, stride * frame)
+        # The earlier frame lies one of the model's steps back. Where the case has none there, the start stands in.
+        back = (
+            round(step / frame)
+            if card.architecture.frames == 2 and abs(step / frame - round(step / frame)) < 0.02
+            else 0
         )
-        state = to_state(torch.from_numpy(frames_of(view, variables, list(starts))).to(self.device))
-        if not state.isfinite().all():
-            raise JetvizError("The start frame has missing values, and the model needs every pixel.")
+        pairs = [[start - back * (start >= back), start] for start in starts]
+        needed, places = np.unique(pairs, return_inverse=True)
+        fields = similar.inward(torch.from_numpy(frames_of(view, variables, needed)).to(self.device))
+        frames = to_state(fields, card.rooted)[torch.from_numpy(places.reshape(-1, 2))]
+        context = Context(*(part.to(self.device) for part in step_context(card, similar.attrs, step)))
+        states = advance(network, card, variables, frames, context, noises)
+        states = _at_intervals(frames[:, 1], states, stride * frame / step)
         while True:
             # Entered for each step, so that the mode does not leak to the caller between yields.
-            with torch.inference_mode():
-                state = step(self.network, state, context)
-            yield to_fields(state).cpu().numpy()
+            with inference(self.device):
+                state = next(states)
+            yield similar.outward(to_fields(state, card.rooted), variables, similar.modality).cpu().numpy()
+
+    def steps(self, view: xr.Dataset, starts: Sequence[int], stride: int) -> Iterator[Frames]:
+        return self._run(self._frozen, Similarity(self.card, view), view, starts, stride, repeat(None))
+
+    def member_steps(self, view: xr.Dataset, start: int, stride: int, members: int, seed: int) -> Iterator[Frames]:
+        if self.ensemble is None:
+            return super().member_steps(view, start, stride, members, seed)
+        similar = Similarity(self.card, view)
+        shape = (self.ensemble.architecture.noise, *similar.view.sizes.values())
+        # Each member has its own stream, so it does not depend on the device or on how many others there are.
+        streams = [np.random.default_rng([seed, start, member]) for member in range(members)]
+        noises = (
+            torch.from_numpy(np.stack([stream.standard_normal(shape, np.float32) for stream in streams])).to(
+                self.device
+            )
+            for _ in count()
+        )
+        return self._run(self._frozen_ensemble, similar, view, [start] * members, stride, noises)

@@ -10,7 +10,7 @@ BRANCH_GAIN = 0.1
 """Each residual branch starts this small, so that a new network is close to the identity."""
 
 
-def _partition(tokens: Tensor, window: int) -> Tensor:
+def partition(tokens: Tensor, window: int) -> Tensor:
     """Regroup tokens as `(batch, window, position, channel)`."""
     batch, rows, columns, channels = tokens.shape
     tiles = tokens.reshape(batch, rows // window, window, columns // window, window, channels)
@@ -26,11 +26,11 @@ def _unpartition(windows: Tensor, window: int, shape: torch.Size) -> Tensor:
     )
 
 
-def _seam_mask(rows: int, columns: int, window: int, shift: tuple[int, int], device: torch.device) -> Tensor:
+def seam_mask(rows: int, columns: int, window: int, shift: tuple[int, int], device: torch.device) -> Tensor:
     """A `(window, 1, position, position)` bias that parts tokens which only the cyclic shift made neighbours."""
     wrapped_row = torch.arange(rows, device=device) >= rows - shift[0]
     wrapped_column = torch.arange(columns, device=device) >= columns - shift[1]
-    regions = _partition((2 * wrapped_row[:, None] + wrapped_column)[None, :, :, None], window)[0]
+    regions = partition((2 * wrapped_row[:, None] + wrapped_column)[None, :, :, None], window)[0]
     return torch.where(regions != regions.mT, -1e4, 0.0)[:, None]
 
 
@@ -52,12 +52,20 @@ class WindowAttention(nn.Module):
         offsets = (places[:, None] - places) * 8 / (window - 1)
         self.register_buffer("offsets", offsets.sign() * torch.log2(1 + offsets.abs()) / 3, persistent=False)
 
+    def position_bias(self) -> Tensor:
+        return 16 * self.position(self.offsets).float().sigmoid().permute(2, 0, 1)
+
+    def qkv_bias(self) -> Tensor:
+        return torch.cat([self.query_bias, torch.zeros_like(self.query_bias), self.value_bias])
+
+    def scale(self) -> Tensor:
+        return self.log_scale.clamp(max=math.log(100)).exp()
+
     def forward(self, windows: Tensor, mask: Tensor | None) -> Tensor:
-        bias = 16 * self.position(self.offsets).float().sigmoid().permute(2, 0, 1)
-        qkv_bias = torch.cat([self.query_bias, torch.zeros_like(self.query_bias), self.value_bias])
+        bias, qkv_bias = self.position_bias(), self.qkv_bias()
         qkv = F.linear(windows, self.qkv.weight, qkv_bias).unflatten(-1, (3, self.heads, -1))
         query, key, value = qkv.permute(3, 0, 1, 4, 2, 5).unbind()
-        scale = self.log_scale.clamp(max=math.log(100)).exp()
+        scale = self.scale()
         logits = F.normalize(query, dim=-1) @ F.normalize(key, dim=-1).mT * scale + (
             bias if mask is None else bias + mask
         )
@@ -76,14 +84,18 @@ class SwinBlock(nn.Module):
         for norm in (self.attention_norm, self.mlp_norm):
             nn.init.constant_(norm.weight, BRANCH_GAIN)
 
+    def shift(self, rows: int, columns: int) -> tuple[int, int]:
+        """An axis that one window spans has nothing to gain from a shift."""
+        down, right = (self.window // 2 if self.shifted and size > self.window else 0 for size in (rows, columns))
+        return down, right
+
     def _attend(self, tokens: Tensor) -> Tensor:
         _, rows, columns, _ = tokens.shape
-        # An axis that one window spans has nothing to gain from a shift.
-        down, right = (self.window // 2 if self.shifted and size > self.window else 0 for size in (rows, columns))
+        down, right = self.shift(rows, columns)
         if not (down or right):
-            return _unpartition(self.attention(_partition(tokens, self.window), None), self.window, tokens.shape)
-        mask = _seam_mask(rows, columns, self.window, (down, right), tokens.device)
-        windows = self.attention(_partition(tokens.roll((-down, -right), (1, 2)), self.window), mask)
+            return _unpartition(self.attention(partition(tokens, self.window), None), self.window, tokens.shape)
+        mask = seam_mask(rows, columns, self.window, (down, right), tokens.device)
+        windows = self.attention(partition(tokens.roll((-down, -right), (1, 2)), self.window), mask)
         return _unpartition(windows, self.window, tokens.shape).roll((down, right), (1, 2))
 
     def forward(self, tokens: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Feature transforms: one set of fields inferred from another at the same instant."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,17 @@ import xarray as xr
 from torch import Tensor
 from torch.nn import functional as F
 
-from jetviz.cases.geometry import check_frame, frames_of
-from jetviz.cases.schema import LONGITUDINAL, variable_attrs
+from jetviz.cases.geometry import check_frame, frames_of, image_dims
+from jetviz.cases.schema import LONGITUDINAL, plane_name
 from jetviz.cases.store import CaseLike, view_of
+from jetviz.cases.views import centred, label_view
 from jetviz.errors import JetvizError
 from jetviz.models.card import ModelCard, source_token
 from jetviz.models.catalogue import TRANSFORMS, Transform
+from jetviz.models.device import inference
 from jetviz.models.forecaster import Frames
+from jetviz.models.frozen import Network, freeze
+from jetviz.models.similarity import Similarity
 from jetviz.models.state import to_fields
 from jetviz.models.unet import SwinUNet
 
@@ -28,13 +33,18 @@ def crosses_geometry(task: Transform) -> bool:
     return task.source in LONGITUDINAL and task.targets[0] not in LONGITUDINAL
 
 
-def output_coordinates(card: ModelCard, view: xr.Dataset, target: str) -> dict[str, Any]:
-    """The pixel centres of `target`: rows, columns, then a plane's position."""
+def output_coordinates(card: ModelCard, view: xr.Dataset, target: str, size: float = 1.0) -> dict[str, Any]:
+    """The pixel centres of `target`, for a jet `size` times the model's: rows, columns, then a plane's position."""
     if target in LONGITUDINAL:
         return {"z": view.z.values, "x": view.x.values}
-    pixels = card.planes[target]["pixels"]
-    across = (np.arange(pixels) + 0.5 - pixels / 2) * card.pixel_sizes[target]
-    return {"y": across, "x": across, "z": card.planes[target]["z"]}
+    across = centred(int(card.planes[target]["pixels"]), card.pixel_sizes[target] * size)
+    return {"y": across, "x": across, "z": card.planes[target]["z"] * size}
+
+
+def same_pixels(view: xr.Dataset, coords: dict[Any, Any]) -> bool:
+    return all(
+        view[axis].shape == coords[axis].shape and np.allclose(view[axis], coords[axis]) for axis in image_dims(view)
+    )
 
 
 def lift(projection: Tensor, view: xr.Dataset, plane: dict[str, Any]) -> Tensor:
@@ -86,18 +96,26 @@ class TransformModel:
         self.name, self.card, self.network, self.training_mean = name, card, network, training_mean
         self.task, self.device = TRANSFORMS[card.task], next(network.parameters()).device
 
-    @torch.inference_mode()
+    @cached_property
+    def _frozen(self) -> Network:
+        return freeze(self.network)
+
+    def similarity(self, view: xr.Dataset) -> Similarity:
+        return Similarity(self.card, view, self.task.inputs)
+
+    def infer(self, similar: Similarity, fields: Frames, target: str) -> Frames:
+        """Infer `target` from `(frame, variable, row, column)` fields on the case's own pixels, in SI units."""
+        inputs = similar.inward(torch.from_numpy(fields).to(self.device))
+        source = inputs.new_tensor([source_token(similar.attrs, with_modality=False)])
+        with inference(self.device):
+            images, gain = encode(self.card, similar.view, inputs, target)
+            output = to_fields(decode(self.task, self._frozen(images, source), gain), "rho" in self.task.outputs)
+        output = output * field_scale(self.card, target, self.task.outputs).to(self.device)
+        return (similar.outward(output, self.task.outputs, target) if target in LONGITUDINAL else output).cpu().numpy()
+
     def estimate(self, view: xr.Dataset, frames: Sequence[int], target: str) -> Frames:
         """Infer `target` from the source `view`, as `(frame, variable, row, column)` in SI units."""
-        self.card.check(view, self.task.inputs)
-        fields = torch.from_numpy(frames_of(view, self.task.inputs, list(frames))).to(self.device)
-        if not fields.isfinite().all():
-            raise JetvizError("The frame has missing values, and the model needs every pixel.")
-        source = fields.new_tensor([source_token(view, with_modality=False)])
-        images, gain = encode(self.card, view, fields, target)
-        output = decode(self.task, self.network(images, source), gain)
-        output = to_fields(output) if "rho" in self.task.outputs else output
-        return (output.cpu() * field_scale(self.card, target, self.task.outputs)).numpy()
+        return self.infer(self.similarity(view), frames_of(view, self.task.inputs, list(frames)), target)
 
     def transform(self, case: CaseLike, frame: int) -> xr.DataTree:
         """Infer the outputs at one frame. The result has a child for each output modality."""
@@ -106,14 +124,8 @@ class TransformModel:
         attrs = {name: value for name, value in view.attrs.items() if name != "modality"}
         groups = {"/": xr.Dataset(attrs={**attrs, "model": self.name})}
         for target in self.task.targets:
-            coords = output_coordinates(self.card, view, target)
-            dims, images = tuple(coords)[:2], self.estimate(view, [frame], target)[0]
-            labels = {axis: (axis if axis in dims else (), values, {"units": "m"}) for axis, values in coords.items()}
-            groups[target] = xr.Dataset(
-                {
-                    name: (dims, image, variable_attrs(name, target))
-                    for name, image in zip(self.task.outputs, images, strict=True)
-                },
-                {**labels, "time": view.time.variable[frame], "frame": frame},
-            )
+            coords = output_coordinates(self.card, view, target, self.similarity(view).size)
+            name = target if target in LONGITUDINAL else plane_name(coords["z"])
+            images = dict(zip(self.task.outputs, self.estimate(view, [frame], target)[0], strict=True))
+            groups[name] = label_view(name, images, coords).assign_coords(time=view.time.variable[frame], frame=frame)
         return xr.DataTree.from_dict(groups)

@@ -22,6 +22,18 @@ class Architecture:
     head_width: int = 20
     patch: int = 4
     window: int = 4
+    frames: int = 1
+    """With 2, the last half of the inputs is the change since the previous frame."""
+    warp: bool = False
+    refine: int = 0
+    """The channels of jetcast's head, which works on single pixels. Without it the network is the paper's."""
+    noise: int = 0
+    """The channels of noise that tell one member of an ensemble from another."""
+
+    @property
+    def tile(self) -> int:
+        """Images are padded to a multiple of this many pixels."""
+        return self.patch * self.window * 2 ** (LEVELS - 1)
 
 
 class ConvNeXtBlock(nn.Module):
@@ -38,7 +50,7 @@ class ConvNeXtBlock(nn.Module):
         return tokens + self.gain.to(branch.dtype) * branch
 
 
-def _gather(tokens: Tensor, size: int) -> Tensor:
+def gather(tokens: Tensor, size: int) -> Tensor:
     """Stack each `size` x `size` group of tokens along the channels."""
     batch, rows, columns, _ = tokens.shape
     return tokens.reshape(batch, rows // size, size, columns // size, -1).transpose(2, 3).flatten(3)
@@ -52,7 +64,7 @@ class PatchMerge(nn.Module):
         self.linear, self.norm = nn.Linear(4 * width, 2 * width, bias=False), nn.LayerNorm(2 * width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.norm(self.linear(_gather(tokens, 2)))
+        return self.norm(self.linear(gather(tokens, 2)))
 
 
 class PatchExpand(nn.Module):
@@ -81,10 +93,14 @@ class Unpatch(nn.Module):
         for parameter in self.conv.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def kernel(self) -> Tensor:
         patches = self.expand.weight.T.unflatten(1, (-1, self.patch, self.patch))
-        kernel = F.conv2d(patches, self.conv.weight, padding=2)
-        return F.conv_transpose2d(tokens.permute(0, 3, 1, 2), kernel, self.conv.bias, stride=self.patch, padding=1)
+        return F.conv2d(patches, self.conv.weight, padding=2)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return F.conv_transpose2d(
+            tokens.permute(0, 3, 1, 2), self.kernel(), self.conv.bias, stride=self.patch, padding=1
+        )
 
 
 def _embedding(inputs: int, width: int) -> nn.Sequential:
@@ -132,19 +148,27 @@ class SwinUNet(nn.Module):
         self.source_embedding = _embedding(a.source_size, a.width)
         self.time_embedding = _embedding(1, a.width) if a.timed else None
         self.trunk = Trunk(a)
+        self._add_head(a)
+
+    def _add_head(self, a: Architecture) -> None:
         self.unpatch = Unpatch(a.width, a.outputs, a.patch)
+
+    def _tokens(self, images: Tensor, source: Tensor, time_step: Tensor | None) -> Tensor:
+        context = self.source_embedding(source)
+        if self.time_embedding is not None:
+            context = context + self.time_embedding(time_step)
+        patches = gather(images.permute(0, 2, 3, 1), self.architecture.patch)
+        return self.embed_norm(self.embed(patches.to(source.dtype))) + context[:, None, None]
+
+    def _predict(self, images: Tensor, source: Tensor, time_step: Tensor | None) -> Tensor:
+        return self.unpatch(self.trunk(self._tokens(images, source, time_step)))
 
     def forward(self, images: Tensor, source: Tensor, time_step: Tensor | None = None) -> Tensor:
         """Map `(batch, input, row, column)` images of any size to `(batch, output, row, column)`.
 
-        `source` is `(batch, source_size)` and `time_step` is `(batch, 1)`.
+        `source` is `(batch, source_size)` and `time_step` is `(batch, 1)`. Any noise follows the inputs.
         """
-        a, (rows, columns) = self.architecture, images.shape[2:]
-        tile = a.patch * a.window * 2 ** (LEVELS - 1)
+        tile, (rows, columns) = self.architecture.tile, images.shape[2:]
         if rows % tile or columns % tile:
             images = F.pad(images, (0, -columns % tile, 0, -rows % tile), "replicate")
-        context = self.source_embedding(source)
-        if self.time_embedding is not None:
-            context = context + self.time_embedding(time_step)
-        tokens = self.embed_norm(self.embed(_gather(images.permute(0, 2, 3, 1), a.patch))) + context[:, None, None]
-        return self.unpatch(self.trunk(tokens))[:, :, :rows, :columns].float()
+        return self._predict(images, source, time_step)[:, :, :rows, :columns].float()

@@ -115,6 +115,6 @@ def simulate(
             view: {name: movie[angle] for name, movie in named.items()} for view, named in progress.movies.items()
         }
         attrs = {"name": label, **setup.attrs, "view_angle": 180 * angle / angles}
-        write_case(assemble_case(movies, times, setup.framing, attrs), paths[angle])
+        write_case(assemble_case(movies, times, setup.framing, attrs), paths[angle], compact=not angle)
     shutil.rmtree(progress.folder)
     return open_case(paths[0])

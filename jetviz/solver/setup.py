@@ -1,7 +1,8 @@
 """Everything that defines a run."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from jetviz.cases.schema import SIMULATED_SOURCE
@@ -70,7 +71,7 @@ class Setup:
     def mixture(self) -> Mixture:
         return Mixture(species(self.jet_gas, self.eos), species(self.ambient_gas, self.eos))
 
-    @property
+    @cached_property
     def throat(self) -> Throat:
         return choked_throat(self.injection_pressure, self.temperature, self.mixture)
 
@@ -78,7 +79,7 @@ class Setup:
     def attrs(self) -> dict[str, Any]:
         """The root attributes of the case that this run makes."""
         grid = "fine" if self.cells_per_diameter >= CELLS_PER_DIAMETER["fine"] else "coarse"
-        described = {name: value for name, value in vars(self).items() if not name.startswith("fram")}
+        described = {name: value for name, value in asdict(self).items() if not name.startswith("fram")}
         return {"source": SIMULATED_SOURCE, "grid": grid, **described}
 
     def start(self) -> Flow:

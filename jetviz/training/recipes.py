@@ -1,4 +1,4 @@
-"""How each shipped model is trained."""
+"""How each shipped model is trained, and how a model is trained on a user's own cases."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,25 +6,56 @@ from pathlib import Path
 
 from jetviz.cases.table import TRAINING_CASES
 from jetviz.errors import JetvizError, require_choice
-from jetviz.models.catalogue import ROLLOUT_MODELS, TRANSFORMS
+from jetviz.models.catalogue import PAPER_MODELS, TRANSFORMS
 
 VALIDATION_RUN = "validation"
-"""A fine ideal-gas LES with its own seed. It is simulated into the cache when it is first needed."""
+EXTRA_RUNS: dict[str, dict[str, float]] = {
+    **{f"les-{seed}": {"seed": seed} for seed in range(201, 205)},
+    "les-25bar": {"seed": 206, "injection_pressure": 25e5, "nozzle_diameter": 1.5e-3},
+    "les-50bar": {"seed": 207, "injection_pressure": 50e5},
+}
+"""More training data for jetcast, as changes to the test case's setup."""
+SCORING_RUNS: dict[str, dict[str, float]] = {
+    VALIDATION_RUN: {"seed": 101},
+    "unseen-42bar": {"seed": 102, "injection_pressure": 42e5},
+}
+"""Runs that no shipped model trains on. All of these are simulated into the cache when they are first needed."""
+ENSEMBLE = "ensemble"
 
 
 @dataclass(frozen=True)
 class Recipe:
     objective: str
-    """A rollout strategy (single-step, multi-step or pushforward), or the name of a transform."""
+    """A rollout strategy (single-step, multi-step, pushforward or ensemble), or the name of a transform."""
     steps: int
     batch: int
     learning_rate: float
     width: int = 80
     unroll: int = 1
     start_from: str | None = None
-    """A model whose weights and normalisation this one starts with."""
+    """A model whose architecture, weights and normalisation this one starts with."""
+    renormalise: bool = False
+    """Take the normalisation from the new cases instead."""
     cases: tuple[str, ...] = TRAINING_CASES
-    validation: str = VALIDATION_RUN
+    validation: str | None = None
+    """A case to score. By default, an extra fine LES for our cases, and the last fifth of the frames for others."""
+    modalities: tuple[str, ...] = ()
+    """By default, all that the cases share."""
+    variables: tuple[str, ...] = ()
+    """By default, all but Y and k."""
+    loss: str = "mse"
+    """The paper's "mse", on the root of rho; or "mae", on rho itself."""
+    frames: int = 1
+    warp: bool = False
+    refine: int = 0
+    chains: tuple[int, ...] = (1,)
+    """For each place in the batch in turn, over how many training steps one rollout goes on.
+    So a model meets its own late mistakes, at no extra cost."""
+    stride_shares: tuple[float, float, float] = (0.72, 0.18, 0.1)
+    """How often the stride is 1, 2 and 4."""
+    lone_frame_share: float = 0.06
+    """How often a network that reads two frames is given only one."""
+    mirrors: bool = True
     angles: int = 16
     """Table 1's LES is also seen from this many directions round its axis."""
     stored_view_share: float = 0.1
@@ -36,24 +67,32 @@ class Recipe:
     """How often a sample is resized and moved a little."""
     les_share: float = 0.85
     """The share of samples drawn from LES cases. The smooth RANS cases teach little."""
+    slice_share: float = 0.5
+    """The slice's share of the samples, where it is trained together with the projection."""
     weight_decay: float = 0.1
     seed: int = 0
 
     def __post_init__(self) -> None:
         # Paths become text, so that the recipe can be stored in the checkpoint.
-        cases = [self.cases] if isinstance(self.cases, str | Path) else self.cases
-        vars(self).update(cases=tuple(map(str, cases)), validation=str(self.validation))
-        vars(self).update(start_from=self.start_from and str(self.start_from))
-        require_choice("objective", self.objective, (*ROLLOUT_MODELS, *TRANSFORMS))
+        for name in ("cases", "modalities", "variables"):
+            values = getattr(self, name)
+            vars(self)[name] = tuple(map(str, [values] if isinstance(values, str | Path) else values))
+        for name in ("validation", "start_from"):
+            vars(self)[name] = getattr(self, name) and str(getattr(self, name))
+        require_choice("objective", self.objective, (*PAPER_MODELS, ENSEMBLE, *TRANSFORMS))
+        require_choice("loss", self.loss, ("mse", "mae"))
+        require_choice("number of frames", self.frames, (1, 2))
         for name in ("steps", "batch", "learning_rate", "width", "unroll", "angles"):
             if not 0 < getattr(self, name) < math.inf:
                 raise JetvizError(f"The recipe's {name} must be positive, not {getattr(self, name)}.")
-        if self.width % 20:
-            raise JetvizError(f"The width must be a multiple of 20, the width of an attention head, not {self.width}.")
+        if self.width % self.head_width:
+            raise JetvizError(f"The width must be a multiple of an attention head's, 16 or 20, not {self.width}.")
         if self.seed < 0:
             raise JetvizError(f"The seed must be 0 or more, not {self.seed}.")
-        if not self.cases:
-            raise JetvizError("The recipe needs at least one training case.")
+
+    @property
+    def head_width(self) -> int:
+        return 16 if self.width % 20 else 20
 
 
 RECIPES = {
@@ -68,3 +107,58 @@ RECIPES["plane-to-plane"] = replace(RECIPES["plane-to-plane"], steps=150, resize
 RECIPES["projection-to-planes"] = replace(
     RECIPES["projection-to-planes"], steps=3000, resize_share=0.0, grid_swap=0.0, stored_view_share=0.5, les_share=0.6
 )
+
+RECIPES["jetcast"] = Recipe(
+    "single-step",
+    steps=11000,
+    batch=16,
+    learning_rate=6e-3,
+    width=48,
+    cases=(*TRAINING_CASES, *EXTRA_RUNS),
+    loss="mae",
+    frames=2,
+    warp=True,
+    refine=32,
+    stride_shares=(0.84, 0.1, 0.06),
+    stored_view_share=0.15,
+    grid_swap=0.0,
+    resize_share=0.08,
+    les_share=0.96,
+    slice_share=0.68,
+    weight_decay=0.03,
+)
+RECIPES["jetcast-unrolled"] = replace(
+    RECIPES["jetcast"],
+    objective="multi-step",
+    start_from="jetcast",
+    steps=1200,
+    batch=8,
+    learning_rate=8e-4,
+    slice_share=0.6,
+    unroll=4,
+    chains=(1, 1, 1, 2, 3, 6, 24, 48),
+)
+RECIPES["jetcast-ensemble"] = replace(
+    RECIPES["jetcast-unrolled"],
+    objective=ENSEMBLE,
+    steps=1080,
+    batch=4,
+    learning_rate=1.5e-3,
+    slice_share=0.5,
+    chains=(1, 3, 6, 12),
+)
+
+# Nothing is known of a user's flow, so it is neither mirrored nor resized.
+RECIPES["new"] = replace(
+    RECIPES["jetcast"],
+    objective="multi-step",
+    steps=1000,
+    batch=4,
+    learning_rate=4e-3,
+    unroll=2,
+    cases=(),
+    mirrors=False,
+    resize_share=0.0,
+    slice_share=0.5,
+)
+RECIPES["fine-tune"] = replace(RECIPES["new"], start_from="jetcast", renormalise=True, learning_rate=1.5e-3)

@@ -6,47 +6,64 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from filelock import FileLock
 
-from jetviz.cases.store import open_case
+from jetviz.cases.store import case_path, open_case
 from jetviz.cases.table import TABLE, TEST_CASE, plain_name
 from jetviz.errors import JetvizError
 from jetviz.files import cache_folder
-from jetviz.training.recipes import VALIDATION_RUN, Recipe
+from jetviz.training.recipes import EXTRA_RUNS, SCORING_RUNS, VALIDATION_RUN, Recipe
 
-VALIDATION_SEED = 101
+EXTRA_ANGLES = 12
+HELD_OUT_SHARE = 0.2
 
 
 class Run(NamedTuple):
+    path: Path
     case: xr.DataTree
     weight: float
+    frames: int | None = None
+    """How many frames, from the first, may be trained on; by default all."""
 
 
-def _cached_run(name: str, case: str, angles: int = 1, **changes: int) -> list[Path]:
+def _cached_run(name: str, case: str, angles: int = 1, **changes: float) -> list[Path]:
     from jetviz.solver.run import simulate, turned_paths
 
     paths = turned_paths(cache_folder() / f"{name}.nc", angles)
-    if not all(path.exists() for path in paths):
-        simulate(case, paths[0], angles=angles, overwrite=True, **changes)
+    # Under torchrun, every process asks for the same run at once.
+    with FileLock(paths[0].with_suffix(".lock")):
+        if not all(path.exists() for path in paths):
+            simulate(case, paths[0], angles=angles, overwrite=True, **changes)
     return paths
 
 
-def _refuse_test_case(case: xr.DataTree) -> xr.DataTree:
+def _open(path: Path) -> xr.DataTree:
     """The test case is known by its settings, so that a renamed copy or another view of it is refused too."""
+    case = open_case(path)
     if all(case.attrs.get(name) == value for name, value in TABLE[TEST_CASE]._asdict().items()):
         raise JetvizError(f"{TEST_CASE} is the test case. It cannot be used for training or validation.")
     return case
 
 
+def _views_of(name: str, angles: int) -> list[Path]:
+    """The file of each direction from which a case is seen."""
+    if name in SCORING_RUNS:
+        return _cached_run(name, TEST_CASE, 1, **SCORING_RUNS[name])
+    if name in EXTRA_RUNS:
+        return _cached_run(name, TEST_CASE, EXTRA_ANGLES, **EXTRA_RUNS[name])[: EXTRA_ANGLES if angles > 1 else 1]
+    path = case_path(name)
+    if angles == 1 or plain_name(name) not in TABLE or _open(path).attrs["turbulence"] != "LES":
+        return [path]
+    return [path, *_cached_run(plain_name(name), name, angles)[1:]]
+
+
 def validation_case(name: str = VALIDATION_RUN) -> xr.DataTree:
-    path = _cached_run(name, TEST_CASE, seed=VALIDATION_SEED)[0] if name == VALIDATION_RUN else name
-    return _refuse_test_case(open_case(path))
+    return _open(_views_of(name, 1)[0])
 
 
-def _all_views(name: str, angles: int) -> list[xr.DataTree]:
-    case = _refuse_test_case(open_case(name))
-    if angles == 1 or plain_name(name) not in TABLE or case.attrs["turbulence"] != "LES":
-        return [case]
-    return [case, *map(open_case, _cached_run(plain_name(name), name, angles)[1:])]
+def holds_out_frames(recipe: Recipe) -> bool:
+    """Our validation run can stand only for our own cases."""
+    return recipe.validation is None and any(plain_name(n) not in TABLE and n not in EXTRA_RUNS for n in recipe.cases)
 
 
 def _shares(cases: Sequence[xr.DataTree], les_share: float) -> list[float]:
@@ -55,13 +72,27 @@ def _shares(cases: Sequence[xr.DataTree], les_share: float) -> list[float]:
     return list(weights / weights.sum())
 
 
+def _training_frames(case: xr.DataTree) -> int:
+    frames = min(view.sizes["time"] for view in case.children.values())
+    return frames - max(2, round(HELD_OUT_SHARE * frames))
+
+
 def training_runs(recipe: Recipe) -> list[Run]:
     """Every view of every training case. The weights add up to 1."""
-    views = [_all_views(name, recipe.angles) for name in recipe.cases]
-    shares = _shares([case[0] for case in views], recipe.les_share)
-    kept = recipe.stored_view_share
+    if not recipe.cases:
+        raise JetvizError("This recipe trains on your own cases. Give them with --cases.")
+    paths = [_views_of(name, recipe.angles) for name in recipe.cases]
+    if recipe.validation and _views_of(recipe.validation, 1)[0].resolve() in [views[0].resolve() for views in paths]:
+        raise JetvizError("The validation case is also a training case. Leave it out to hold out the last frames.")
+    cases = [[_open(path) for path in views] for views in paths]
+    shares, kept = _shares([views[0] for views in cases], recipe.les_share), recipe.stored_view_share
     return [
-        Run(view, share * ((1 - kept) / len(case) + kept * (n == 0)))
-        for case, share in zip(views, shares, strict=True)
-        for n, view in enumerate(case)
+        Run(
+            path,
+            case,
+            share * ((1 - kept) / len(views) + kept * (n == 0)),
+            _training_frames(case) if holds_out_frames(recipe) else None,
+        )
+        for files, views, share in zip(paths, cases, shares, strict=True)
+        for n, (path, case) in enumerate(zip(files, views, strict=True))
     ]

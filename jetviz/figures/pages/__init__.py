@@ -4,10 +4,22 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from jetviz.figures import sources
-from jetviz.figures.pages import blur, cases, jet, probe, rollout, scorecard, skill, transform
+from jetviz.figures.pages import (
+    blur,
+    cases,
+    ensemble,
+    jet,
+    probe,
+    radiograph,
+    rollout,
+    scorecard,
+    skill,
+    training,
+    transform,
+)
 from jetviz.figures.sheet import Chart, Line, Panels, Sheet
 from jetviz.figures.view import PAGE_FIELDS, View
-from jetviz.models.catalogue import MODEL_SOURCE, SHIPPED_MODELS
+from jetviz.models.catalogue import MODEL_SOURCE, RADIOGRAPH, RADIOGRAPH_CHAIN, SHIPPED_MODELS
 
 
 class Page(NamedTuple):
@@ -23,19 +35,23 @@ class Page(NamedTuple):
 PAGES = {
     "rollout": Page(rollout.title, rollout.charts, rollout.panels, rollout.history),
     "compare": Page(rollout.compare_title, rollout.compare_charts, rollout.compare_panels, rollout.history),
+    "ensemble": Page(ensemble.title, ensemble.charts, ensemble.panels, ensemble.history, columns=5),
+    "radiograph": Page(radiograph.title, radiograph.charts, radiograph.panels, columns=5),
     "transform": Page(transform.title, transform.charts, transform.panels, transform.history),
     "skill": Page(skill.title, skill.charts),
     "scorecard": Page(scorecard.title, scorecard.charts, columns=1),
     "jet": Page(jet.title, jet.charts),
     "blur": Page(blur.title, blur.charts),
     "cases": Page(cases.title, cases.charts, cases.panels, cases.history, columns=3),
+    "training": Page(training.title, training.charts, columns=3),
 }
 
 
 def cases_in(view: View) -> list[str]:
     if view.page == "scorecard":
-        return list(scorecard.CASES)
-    return [getattr(view, name) for name in ("case", "other") if name in PAGE_FIELDS[view.page]]
+        return scorecard.cases(view)
+    compared = view.page == "cases" and cases.partner(view) is not None
+    return [view.case] * ("case" in PAGE_FIELDS[view.page]) + [view.other] * compared
 
 
 def models_in(view: View) -> list[str]:
@@ -43,12 +59,13 @@ def models_in(view: View) -> list[str]:
     named = {"model": [view.model], "models": view.models, "task": [view.task]}
     names = [name for key in PAGE_FIELDS[view.page] for name in named.get(key, ())]
     names += rollout.curve_models(view) if view.page == "rollout" else []
-    return [name for name in dict.fromkeys(names) if name != sources.PERSISTENCE.name]
+    names += RADIOGRAPH_CHAIN if RADIOGRAPH in (view.page, *names) else ()
+    return [name for name in dict.fromkeys(names) if name not in (sources.PERSISTENCE.name, RADIOGRAPH)]
 
 
 def last_frame(view: View) -> int:
     """The last frame that all of the view's cases have."""
-    names = [view.case] if view.page == "scorecard" else cases_in(view)
+    names = cases_in(view) if view.page == "cases" else [view.case]
     return min(next(iter(sources.case(name).children.values())).sizes["time"] for name in names) - 1
 
 
@@ -60,9 +77,9 @@ def last_start(view: View) -> int:
 def credit_for(case_names: Sequence[str], models: Sequence[str]) -> str:
     """Where these cases, and any shipped models among these, come from."""
     origins = dict.fromkeys(str(sources.case(name).attrs.get("source", "unknown source")) for name in case_names)
-    shipped = [name for name in models if name in SHIPPED_MODELS]
+    shipped = [name for name in models if name in (*SHIPPED_MODELS, RADIOGRAPH)]
     subject = "Models" if len(shipped) == len(models) else ", ".join(shipped)
-    return f"Data: {'; '.join(origins)}." + f" {subject}: {MODEL_SOURCE}." * bool(shipped)
+    return (f"Data: {'; '.join(origins)}." * bool(origins) + f" {subject}: {MODEL_SOURCE}." * bool(shipped)).strip()
 
 
 def credit(view: View) -> str:
@@ -73,7 +90,11 @@ def panels(view: View) -> Panels | None:
     draw = PAGES[view.page].panels
     if draw is None:
         return None
-    return draw(view).map(lambda image: image.zoomed(*view.zoom)) if view.zoom else draw(view)
+    return (
+        draw(view).map(lambda image: image.zoomed(*view.zoom))
+        if view.zoom and "zoom" in PAGE_FIELDS[view.page]
+        else draw(view)
+    )
 
 
 def charts(view: View) -> list[Chart]:

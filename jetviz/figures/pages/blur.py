@@ -6,9 +6,9 @@ import numpy as np
 
 from jetviz.analysis.blur import Blur, measure_blur
 from jetviz.figures import sources, style
-from jetviz.figures.pages.rollout import subject
+from jetviz.figures.clip import Clip
+from jetviz.figures.pages.common import subject
 from jetviz.figures.sheet import Chart, Curves, HeatMap, Line, Scale
-from jetviz.figures.sources import Clip
 from jetviz.figures.view import View
 from jetviz.models.forecaster import Forecaster
 

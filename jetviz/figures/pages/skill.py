@@ -7,19 +7,19 @@ import xarray as xr
 
 from jetviz.analysis.errors import scoring_starts
 from jetviz.figures import sources, style
-from jetviz.figures.pages.rollout import subject
+from jetviz.figures.pages.common import subject
 from jetviz.figures.sheet import Chart, Curves, HeatMap, Line, Scale
-from jetviz.figures.sources import PERSISTENCE
 from jetviz.figures.view import View
+from jetviz.models.forecaster import Forecaster, Persistence
 from jetviz.progress import track
 
 
-def _errors(view: View, model: str) -> xr.DataArray:
+def _errors(view: View, model: Forecaster) -> xr.DataArray:
     """The view's metric by `(start, horizon, variable)`, as far as the case allows."""
     clip = sources.clip(view.case, view.modality)
     starts = scoring_starts(clip.view, 1, view.stride)
     reach = min(view.reach, (clip.frames - 1 - starts[0]) // view.stride)
-    errors = sources.skill(sources.forecaster(model), clip, starts, reach, view.stride)
+    errors = sources.skill(model, clip, starts, reach, view.stride)
     return errors.sel(region=view.region, metric=view.metric, drop=True)
 
 
@@ -33,7 +33,7 @@ def _nearest(values: xr.DataArray, wanted: float) -> int:
 
 def worst_frame(view: View, horizon: int) -> dict[str, Any]:
     """The rollout whose error at `horizon` is largest. Each variable counts relative to its own mean."""
-    errors = _errors(view, view.model)
+    errors = _errors(view, sources.forecaster(view.model))
     errors = errors.sel(horizon=_nearest(errors.horizon, horizon))
     relative = (errors / errors.mean("start")).mean("variable").fillna(0)
     return _rollout_at(int(relative.idxmax()), int(errors.horizon))
@@ -41,18 +41,22 @@ def worst_frame(view: View, horizon: int) -> dict[str, Any]:
 
 def title(view: View) -> str:
     where = "inside the jet" if view.region == "jet" else "over every pixel"
-    return f"{view.metric} {where} on {subject(view, view.models)}: mean and range over start frames"
+    models = list(dict.fromkeys([*view.models, view.model]))
+    return f"{view.metric} {where} on {subject(view, models)}: mean and range over start frames"
 
 
 def charts(view: View) -> list[Chart]:
     clip, shown = sources.clip(view.case, view.modality), sources.forecaster(view.model).name
-    models = list(dict.fromkeys([*view.models, view.model, PERSISTENCE.name]))
-    errors = {sources.forecaster(model).name: _errors(view, model) for model in track(models)}
+    models = {model.name: model for model in map(sources.forecaster, [*view.models, view.model])}
+    models[Persistence.name] = Persistence(sources.variables(models[shown], clip))
+    errors = {name: _errors(view, models[name]) for name in track(list(models))}
     chosen, curves, maps = errors[shown], list[Chart](), list[Chart]()
     for variable in chosen["variable"].values.tolist():
         label = view.metric + ("" if view.metric == "VRMSE" else f" ({clip.units(variable)})")
         lines = []
         for name, error in errors.items():
+            if variable not in error["variable"]:
+                continue
             table = error.sel(variable=variable).to_pandas()
             band = table.min().to_numpy(), table.max().to_numpy()
             lines.append(

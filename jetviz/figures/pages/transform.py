@@ -5,26 +5,64 @@ from functools import lru_cache
 import numpy as np
 import xarray as xr
 
-from jetviz.analysis.errors import batches, mae
+from jetviz.analysis.errors import batches
 from jetviz.analysis.scorecard import role
-from jetviz.analysis.transforms import TRAINING_MEAN, estimators, transform_mae
+from jetviz.analysis.transforms import TRAINING_MEAN, estimators, target_view, transform_mae
 from jetviz.cases.geometry import check_frame
-from jetviz.errors import require_choice
+from jetviz.errors import JetvizError, require_choice
 from jetviz.figures import sources, style
-from jetviz.figures.sheet import Chart, Curves, Line, Panels, Row
-from jetviz.figures.sources import Clip
+from jetviz.figures.clip import Clip
+from jetviz.figures.pages import common
+from jetviz.figures.sheet import Chart, Curves, Image, Line, Panels, Row
 from jetviz.figures.view import View
 from jetviz.models.transform import TransformModel
 from jetviz.progress import track
 
 
-def _label(model: TransformModel, target: str, variable: str) -> str:
-    return style.symbol(variable) + (f", {style.MODALITY_TITLES[target]}" if len(model.task.targets) > 1 else "")
-
-
 def title(view: View) -> str:
-    model, name = sources.transform(view.task), sources.case(view.case).attrs["name"]
-    return f"{model.name} on {name} ({role(model, name)})"
+    model, case = sources.transform(view.task), sources.case(view.case)
+    rescaled = "; rescaled" * model.similarity(sources.clip(view.case, model.task.source).view).rescales
+    return f"{model.name} on {case.attrs['name']} ({role(model, case)}{rescaled})"
+
+
+def _label(model: TransformModel, target: str, variable: str) -> str:
+    return common.row_label(variable, target, len(model.task.targets) > 1)
+
+
+def _has_truth(model: TransformModel, source: Clip, target: str) -> bool:
+    try:
+        target_view(model, source.case, target)
+    except JetvizError:
+        return False
+    return True
+
+
+def _unscored_rows(model: TransformModel, source: Clip, frame: int) -> dict[str, list[tuple[str, list[Image]]]]:
+    """Where the case lacks the truth, its place stays empty."""
+    inferred, rows = model.transform(source.case, frame), dict[str, list[tuple[str, list[Image]]]]()
+    for target, (name, fields) in zip(model.task.targets, inferred.children.items(), strict=True):
+        clip = Clip(xr.DataTree.from_dict({"/": inferred.dataset, name: fields.to_dataset().expand_dims("time")}), name)
+        rows[target] = []
+        for variable in model.task.outputs:
+            prediction = clip.frame(variable, 0)
+            nothing = np.full_like(prediction, np.nan)
+            images = common.scored(clip, variable, prediction, nothing, clip.error_scale(variable))
+            rows[target].append(
+                (_label(model, name, variable), [clip.image(variable, nothing, note="no truth"), *images])
+            )
+    return rows
+
+
+def _scored_rows(model: TransformModel, clip: Clip, frame: int) -> list[tuple[str, list[Image]]]:
+    methods = estimators(model, clip.case, clip.modality)
+    estimates, rows = {name: methods[name]([frame])[0] for name in (model.name, TRAINING_MEAN) if name in methods}, []
+    for n, variable in enumerate(model.task.outputs):
+        truth, note = clip.frame(variable, frame), ""
+        if TRAINING_MEAN in estimates:
+            note = common.mae_note(estimates[TRAINING_MEAN][n], truth, f"{TRAINING_MEAN} MAE")
+        images = common.scored(clip, variable, estimates[model.name][n], truth, clip.error_scale(variable))
+        rows.append((_label(model, clip.modality, variable), [clip.image(variable, truth, note=note), *images]))
+    return rows
 
 
 def panels(view: View) -> Panels:
@@ -33,23 +71,15 @@ def panels(view: View) -> Panels:
     source = sources.clip(view.case, task.source)
     check_frame(source.view, frame)
     for target in task.targets:
-        clip, methods = sources.clip(view.case, target), estimators(model, source.case, target)
-        predictions = methods[model.name]([frame])[0]
-        for n, variable in enumerate(task.outputs):
-            truth, given = clip.frame(variable, frame), variable if variable in task.inputs else task.inputs[0]
-            baseline = ""
-            if TRAINING_MEAN in methods:
-                baseline = f"training mean MAE {style.number(float(mae(methods[TRAINING_MEAN]([frame])[0, n], truth)))}"
-            score = f"MAE {style.number(float(mae(predictions[n], truth)))}"
-            images = [
-                source.image(given, source.frame(given, frame)),
-                clip.image(variable, truth, note=baseline),
-                clip.image(variable, predictions[n]),
-                clip.image(variable, predictions[n] - truth, clip.error_scale(variable), score),
-            ]
-            rows.append(Row(_label(model, target, variable), images))
-    given = f"{style.symbol(task.inputs[0])}, " * (len(task.inputs) == 1) + style.MODALITY_TITLES[task.source]
-    wanted = style.MODALITY_TITLES[task.targets[0] if len(task.targets) == 1 else "planes"]
+        if _has_truth(model, source, target):
+            found = _scored_rows(model, sources.clip(view.case, target), frame)
+        else:
+            found = _unscored_rows(model, source, frame)[target]
+        for variable, (label, images) in zip(task.outputs, found, strict=True):
+            given = variable if variable in task.inputs else task.inputs[0]
+            rows.append(Row(label, [source.image(given, source.frame(given, frame)), *images]))
+    given = f"{style.symbol(task.inputs[0])}, " * (len(task.inputs) == 1) + style.modality_title(task.source)
+    wanted = style.modality_title(task.targets[0] if len(task.targets) == 1 else "planes")
     headings = [
         f"Input\n{given}",
         f"Target\n{wanted}",
@@ -66,7 +96,8 @@ def _errors(model: TransformModel, clip: Clip) -> xr.DataArray:
 
 def charts(view: View) -> list[Chart]:
     model, found = sources.transform(view.task), list[Chart]()
-    for target in track(model.task.targets):
+    source = sources.clip(view.case, model.task.source)
+    for target in track([target for target in model.task.targets if _has_truth(model, source, target)]):
         clip = sources.clip(view.case, target)
         errors = _errors(model, clip)
         for variable in model.task.outputs:
@@ -89,6 +120,7 @@ def charts(view: View) -> list[Chart]:
 
 def _history(view: View, model: TransformModel, target: str) -> list[Line]:
     require_choice(f"output of {model.name}", view.variable, model.task.outputs)
+    target_view(model, sources.case(view.case), target)
     source, clip = (sources.clip(view.case, modality) for modality in (model.task.source, target))
     (row, column), n = clip.pixel(view.probe), model.task.outputs.index(view.variable)
     parts = [
@@ -96,8 +128,8 @@ def _history(view: View, model: TransformModel, target: str) -> list[Line]:
         for batch in batches(clip.view, range(clip.frames))
     ]
     return [
-        Line(style.TRUTH, clip.microseconds, clip.history(view.variable, view.probe), style.INK),
-        Line(model.name, clip.microseconds, np.concatenate(parts), style.colour(model.name)),
+        Line(style.TRUTH, clip.times, clip.history(view.variable, view.probe), style.INK),
+        Line(model.name, clip.times, np.concatenate(parts), style.colour(model.name)),
     ]
 
 

@@ -1,0 +1,82 @@
+"""What a visitor may see and do."""
+
+import ipaddress
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from jetviz import workspace
+from jetviz.cases.store import case_path, is_predictions
+from jetviz.cases.table import TABLE
+from jetviz.errors import JetvizError, require_choice
+from jetviz.figures import sources
+from jetviz.models.card import ROLLOUT
+from jetviz.models.catalogue import (
+    RADIOGRAPH,
+    ROLLOUT_MODELS,
+    TRANSFORMS,
+    checkpoint_path,
+    holds_predictions,
+    read_card,
+)
+
+NOTHING, VIEW, UPLOAD = "", "view", "upload"
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
+
+
+def workspace_access(request: Any) -> str:
+    """How far a visitor reaches into the workspace: wholly on this machine, and elsewhere as $JETVIZ_SHARE says."""
+    shared = os.environ.get("JETVIZ_SHARE", NOTHING)
+    require_choice("JETVIZ_SHARE", shared, (NOTHING, VIEW, UPLOAD))
+    # Bokeh's own view of the headers comes from a token that the visitor can write.
+    request = getattr(request, "_request", request)
+    # Behind a proxy, every visitor seems to be on this machine.
+    if request is None or any(header in request.headers for header in _PROXY_HEADERS):
+        return shared
+    return UPLOAD if ipaddress.ip_address(request.remote_ip).is_loopback else shared
+
+
+def _shelf_of(name: str) -> str:
+    """The field of `Library` for a case, a checkpoint or a file of predictions."""
+    if name.endswith(".safetensors"):
+        return "models" if read_card(checkpoint_path(name))["task"] == ROLLOUT else "tasks"
+    if is_predictions(case_path(name)):
+        sources.forecaster(name)
+        return "models"
+    sources.case(name)
+    return "cases"
+
+
+@dataclass(frozen=True)
+class Library:
+    """The only cases and models that a visitor can choose. Nothing that a visitor types is opened as a path."""
+
+    cases: tuple[str, ...] = tuple(TABLE)
+    models: tuple[str, ...] = (*ROLLOUT_MODELS, RADIOGRAPH, sources.PERSISTENCE.name)
+    tasks: tuple[str, ...] = tuple(TRANSFORMS)
+
+    def with_files(self, paths: Sequence[Path]) -> "Library":
+        """Add the owner's case files, checkpoints and predictions."""
+        shelves = asdict(self)
+        for name in map(str, paths):
+            shelves[_shelf_of(name)] += (name,)
+        return Library(**shelves)
+
+    def with_workspace(self) -> "Library":
+        """Add what the workspace holds now. One unreadable file must not close the explorer."""
+        shelves = asdict(self)
+        for shelf in (workspace.CASES, workspace.MODELS):
+            for name in workspace.names(shelf):
+                try:
+                    if shelf == workspace.CASES:
+                        sources.case(name)
+                    elif not holds_predictions(path := checkpoint_path(name)) and read_card(path)["task"] != ROLLOUT:
+                        shelves["tasks"] += (name,)
+                        continue
+                    shelves[shelf] += (name,)
+                except JetvizError as error:
+                    logging.getLogger(__name__).warning("Left out of the explorer: %s", error)
+        return Library(**{shelf: tuple(dict.fromkeys(names)) for shelf, names in shelves.items()})

@@ -1,0 +1,139 @@
+"""Text in columns, as spreadsheets, ParaView and PIV programs save it."""
+
+import csv
+import re
+from collections.abc import Sequence
+from io import StringIO
+
+import pandas as pd
+
+from jetviz.cases import units
+from jetviz.errors import JetvizError, require_choice
+from jetviz.importers import names
+from jetviz.importers.options import Question
+
+MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "--")
+HEADER_LINES = 500
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = [
+        cell.strip()
+        for cell in next(
+            csv.reader([line.strip(" " * (delimiter == " "))], delimiter=delimiter, skipinitialspace=True), []
+        )
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _first_row(lines: Sequence[str]) -> tuple[int, str]:
+    """The first line that is mostly numbers, and what parts them."""
+    for n, line in enumerate(lines):
+        for delimiter in () if line.lstrip().startswith(("#", "%")) else "\t;|, ":
+            cells = [cell for cell in _cells(line, delimiter) if cell not in MISSING]
+            numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+            if (
+                numbers >= 2
+                and len(_cells(line, delimiter)) > 2 - (line.count(delimiter) > 1)
+                and 2 * numbers > len(cells)
+            ):
+                return n, delimiter
+    raise JetvizError("it has no rows of numbers with two coordinates and a value")
+
+
+def _davis_headings(line: str, count: int) -> list[str]:
+    """DaVis names its axes and its vectors once, each beside its unit."""
+    _, x, _, y, _, value = re.findall(r'"([^"]*)"', line)[:6]
+    fields = ["u", "v", "w"] if "vector" in line else ["value"]
+    return [f"x [{x}]", f"y [{y}]", *(f"{name} [{value}]" for name in fields[: count - 2])]
+
+
+def _headings(lines: Sequence[str], delimiter: str, count: int) -> list[str]:
+    """The columns' headings from the lines above the numbers. A row of units joins the names above it."""
+    if lines and lines[0].startswith("#DaVis") and lines[0].count('"') >= 12:
+        return _davis_headings(lines[0], count)
+    rows = [cells for line in lines if (cells := _cells(line.lstrip("#% "), delimiter))]
+    if delimiter == " ":
+        rows = [re.findall(r"\S+(?: [\[(]\S+)?", " ".join(row)) if len(row) > count else row for row in rows]
+    for n, row in reversed(list(enumerate(rows))):
+        if len(row) >= count and (
+            n == 0 or len(rows[n - 1]) < count or not all(units.parse(cell.strip("[]()")) is not None for cell in row)
+        ):
+            below = rows[n + 1] if n + 1 < len(rows) and len(rows[n + 1]) <= len(row) else []
+            if not all(units.parse(cell.strip("[]()")) is not None for cell in below):
+                below = []
+            return [
+                f"{name} [{unit.strip('[]()')}]" if unit and not names.split_unit(name)[1] else name
+                for name, unit in zip(row, below + [""] * len(row), strict=False)
+            ]
+    return [f"column{n + 1}" for n in range(count)]
+
+
+def _decimal_mark(body: str, delimiter: str, chosen: str | None) -> str:
+    if chosen:
+        require_choice("decimal mark", chosen, ("point", "comma"))
+        return "," if chosen == "comma" else "."
+    commas = re.compile(r'"[-+]?\d*,(\d+)' if delimiter == "," else r"\d,(\d+)")
+    if (delimiter == "," and '"' not in body) or not (first := commas.search(body)):
+        return "."
+    if re.search(r"\d\.\d", body) or all(len(found[1]) == 3 for found in commas.finditer(body)):
+        raise Question(
+            f"The table has '{first[0].strip(chr(34))}', and may mark thousands. Is the decimal mark a point or a comma?",
+            "decimal",
+        )
+    return ","
+
+
+def _is_cut_short(body: str, delimiter: str, columns: int) -> bool:
+    last = body.rstrip("\n ").rsplit("\n", 1)[-1]
+    cells = len(last.split()) if delimiter == " " else last.count(delimiter) + 1
+    return bool(_NUMBER.match(last.strip())) and cells < columns
+
+
+def read_text(text: str, decimal: str | None) -> pd.DataFrame:
+    """The table's columns of numbers, under headings such as "x [mm]"."""
+    lines = text.replace("\N{MINUS SIGN}", "-").split("\n", HEADER_LINES)
+    first, delimiter = _first_row(lines[:HEADER_LINES])
+    body, headings = "\n".join(lines[first:]), _headings(lines[:first], delimiter, len(_cells(lines[first], delimiter)))
+    mark, width = _decimal_mark(body, delimiter, decimal), lines[first].count(delimiter) + 1
+    try:
+        table = pd.read_csv(
+            StringIO(body),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            names=range(max(len(headings), width * (delimiter != " "))),
+            decimal=mark,
+            thousands={"point": ",", "comma": "."}.get(decimal or ""),
+            na_values=MISSING,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        raise JetvizError(f"its rows have different lengths, counting from line {first + 1}: {error}") from error
+    table.index += first + 1
+    table = table.dropna(how="all")
+    table = table[~table[0].astype(str).str.startswith(("#", "%"))] if table[0].dtype.kind not in "fiu" else table
+    if _is_cut_short(body, delimiter, len(headings)):
+        raise JetvizError(f"its last row, line {table.index[-1]}, is cut short")
+    columns = {}
+    for n, heading in enumerate(headings):
+        if heading in columns:
+            raise JetvizError(f"two columns are called '{heading}'")
+        if heading and (numbers := _numbers(table[n], heading, mark)) is not None:
+            columns[heading] = numbers
+    return pd.DataFrame(columns)
+
+
+def _numbers(column: pd.Series, heading: str, mark: str) -> pd.Series | None:
+    """A column that is all text holds labels, and is left out. Text among numbers is a mistake."""
+    if column.dtype.kind in "fiu":
+        return column
+    cells = column.astype("string").str.strip()
+    numbers = pd.to_numeric(cells.str.replace(mark, "."), errors="coerce").astype(float)
+    bad = cells[numbers.isna() & cells.notna() & ~cells.isin(MISSING)]
+    if len(bad) and (numbers.notna().any() or names.role_of(names.split_unit(heading)[0])):
+        raise JetvizError(f"line {bad.index[0]} has '{bad.iloc[0]}' under '{heading}', which is no number")
+    return None if len(bad) else numbers

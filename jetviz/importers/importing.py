@@ -1,0 +1,90 @@
+"""An import from start to end: read, understand, then write a frame at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from jetviz import workspace
+from jetviz.cases.store import open_case, write_frames
+from jetviz.cases.table import TABLE, plain_name
+from jetviz.errors import JetvizError
+from jetviz.files import output_path
+from jetviz.importers.formats import unnumbered
+from jetviz.importers.options import ImportOptions
+from jetviz.importers.plan import Plan
+
+Sources = str | Path | Sequence[str | Path]
+
+
+def _paths(source: Sources) -> list[Path]:
+    paths = [Path(one).expanduser() for one in ([source] if isinstance(source, str | Path) else source)]
+    if not paths:
+        raise JetvizError("Give a file or a folder to import.")
+    return paths
+
+
+@contextmanager
+def _reading(paths: Sequence[Path]) -> Iterator[None]:
+    """Each library has its own exceptions for a file that is not what its name says."""
+    try:
+        yield
+    except JetvizError:
+        raise
+    except (ValueError, KeyError, IndexError, TypeError, EOFError, OSError) as error:
+        raise JetvizError(f"{paths[0].name} is cut short, damaged or not what its name says: {error}") from error
+
+
+def plan_import(source: Sources, **options: Any) -> Plan:
+    paths, chosen = _paths(source), ImportOptions.read(options)
+    with _reading(paths):
+        return Plan(paths, chosen)
+
+
+def preview_import(source: Sources, **options: Any) -> str:
+    """What `import_case` would understand from the same arguments. Nothing is written."""
+    return plan_import(source, **options).summary()
+
+
+def destination(source: Sources, output: str | Path | None, overwrite: bool, name: str | None) -> Path:
+    """Where the case goes: to `output`, or else into the workspace."""
+    paths = _paths(source)
+    first = (paths[0].parent if paths[0].suffix == ".foam" else paths[0]).resolve()
+    stem = name or (
+        Path(output).stem
+        if output
+        else first.name
+        if first.is_dir()
+        else unnumbered(first)
+        if paths[1:]
+        else first.stem
+    )
+    if plain_name(stem) in TABLE:
+        raise JetvizError(f"{stem} is the name of a shipped case. Give another with --name.")
+    path = output_path(output or workspace.new_path(workspace.CASES, stem), overwrite)
+    if path.resolve() in [one.resolve() for one in paths]:
+        raise JetvizError(f"{path} is the file to import. Choose another name for the case.")
+    return path
+
+
+def write_plan(plan: Plan, source: Sources, path: Path) -> None:
+    def frames() -> Iterator[Any]:
+        with _reading(_paths(source)):
+            yield from plan.frames()
+
+    write_frames(path, plan.views(), plan.attrs(path.stem), frames())
+
+
+def import_case(
+    source: Sources, output: str | Path | None = None, *, overwrite: bool = False, **options: Any
+) -> xr.DataTree:
+    """Turn a file, a folder or a list of files into a case, and return it.
+
+    It is written to `output`, or else into the workspace. `options` are those of `ImportOptions`.
+    Where the files do not say enough, the error names the option to give.
+    """
+    path = destination(source, output, overwrite, options.get("name"))
+    write_plan(plan_import(source, **options), source, path)
+    return open_case(path)

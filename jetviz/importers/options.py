@@ -1,0 +1,102 @@
+"""What a user can tell an import. Each option corrects a guess, or answers a question."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from jetviz.cases.units import quantity
+from jetviz.errors import JetvizError, require_choice
+
+
+class Question(JetvizError):
+    """The files do not say enough. An answer goes in `option`."""
+
+    def __init__(self, text: str, option: str) -> None:
+        super().__init__(text, option)
+        self.text, self.option = text, option
+
+    def __str__(self) -> str:
+        return f"{self.text} Give --{self.option.replace('_', '-')}."
+
+
+def _option(text: str, kind: Any = str, unit: str | None = None) -> Any:
+    return field(default=None, metadata={"help": text, "kind": kind, "unit": unit})
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """Each may be given as text. A quantity is a number in SI units, or text with its unit, such as "35 bar"."""
+
+    axis: Any = _option("The jet's direction in the file: such as z, -x, or a vector 1,1,0.")
+    nozzle: Any = _option("The nozzle's centre x,y,z in the file's axes; in m, unless a unit follows.", tuple, "m")
+    species: Any = _option("The injected species, by its name in the file; or none.")
+    si: Any = _option("Whatever has no stated unit is in SI units.", bool)
+    length_unit: Any = _option("The unit of the coordinates, such as mm.")
+    time_unit: Any = _option("The unit of the file's times or, if it has none, of the numbers in the files' names.")
+    time_step: Any = _option("The time between frames, such as 2us. It replaces the file's times.", float, "s")
+    rpm: Any = _option("The engine speed, for times in crank degrees.", float, "1")
+    spacing: Any = _option("The distance between points, for arrays with no coordinates.", float, "m")
+    dims: Any = _option("An array's axes in the file's order: from t, x, y, z, sample and variable.", tuple)
+    sample: Any = _option("Which trajectory to take from a file that holds several, counted from 0.", int)
+    fields: Any = _option(
+        "What the file's names mean, such as rho=Ar_dens,u=Vx. Keys: x y z t rho density Y k u v w.", dict
+    )
+    units: Any = _option("The units of fields, such as Vx=cm/s,Ar_dens=g/cm3.", dict)
+    keep: Any = _option("Which of the other fields to keep, by name; or none.", tuple)
+    decimal: Any = _option("A table's decimal mark: point or comma.")
+    modality: Any = _option("What 2D data shows: slice or projection.")
+    across: Any = _option("The direction across the slice, in the file's axes.")
+    planes: Any = _option("The planes' distances from the nozzle, such as 2mm,10mm; 2mm:5mm also sets a width.", tuple)
+    length: Any = _option("How far the views reach along the jet.", float, "m")
+    width: Any = _option("The views' width.", float, "m")
+    pixel_size: Any = _option("The side of a pixel.", float, "m")
+    nozzle_diameter: Any = _option("It lets a shipped model rescale the case.", float, "m")
+    injection_pressure: Any = _option("Such as 35bar. A model checks it against its training data's.", float, "Pa")
+    ambient_pressure: Any = _option("Such as 5bar.", float, "Pa")
+    temperature: Any = _option("Of the injected gas.", float, "K")
+    jet_gas: Any = _option("Such as argon.")
+    ambient_gas: Any = _option("Such as nitrogen.")
+    name: Any = _option("The case's name; by default, that of the output.")
+    source: Any = _option("The credit that is printed under every figure.")
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> "ImportOptions":
+        for name in given:
+            require_choice("import option", name, OPTIONS)
+        return cls(
+            **{name: _read(name, value) for name, value in given.items() if value is not None and str(value).strip()}
+        )
+
+
+OPTIONS = {spec.name: spec.metadata for spec in fields(ImportOptions)}
+
+
+def _read(name: str, value: Any) -> Any:
+    kind, unit, words = OPTIONS[name]["kind"], OPTIONS[name]["unit"], name.replace("_", " ")
+    parts = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    if kind is tuple:
+        parts = parts if hasattr(parts, "__len__") else [parts]
+        return tuple(quantity(part, unit, words) if unit else str(part) for part in parts)
+    if kind is dict:
+        if isinstance(value, str) and not all("=" in part for part in parts):
+            raise JetvizError(f"The {words} must be pairs such as a=b,c=d, not '{value}'.")
+        pairs = (part.split("=", 1) for part in parts) if isinstance(value, str) else value.items()
+        return {key.strip(): text.strip() for key, text in pairs}
+    if kind is float:
+        if not (number := quantity(value, unit, words)) > 0:
+            raise JetvizError(f"The {words} must be positive, not {value}.")
+        return number
+    if kind is int:
+        if not str(value).strip().isdecimal():
+            raise JetvizError(f"The {words} must be a whole number, 0 or more, not '{value}'.")
+        return int(value)
+    if kind is bool:
+        require_choice(f"answer for {words}", str(value).strip().lower(), ("yes", "no", "true", "false"))
+        return str(value).strip().lower() in ("yes", "true")
+    return (
+        value.strip()
+        if isinstance(value, str)
+        else ",".join(map(str, parts))
+        if hasattr(parts, "__len__")
+        else str(value)
+    )

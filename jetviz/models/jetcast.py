@@ -1,0 +1,104 @@
+"""jetcast's network: the paper's backbone, under a head that works on single pixels."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from jetviz.models.unet import Architecture, SwinUNet, gather
+
+NOISE_GAIN = 0.02
+"""New noise weights start this small, so that an ensemble starts near the model that it grows from."""
+
+
+class Filter(nn.Module):
+    """A convolution that keeps its weights as a matrix, which is what Muon and 8-bit storage act on."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.size = size
+        self.weight = nn.Parameter(torch.randn(outputs, size**2 * inputs) * gain / (size**2 * inputs) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, images: Tensor) -> Tensor:
+        kernel = self.weight.unflatten(1, (self.size, self.size, -1)).permute(0, 3, 1, 2)
+        return F.conv2d(
+            images.to(kernel.dtype).contiguous(memory_format=torch.channels_last),
+            kernel,
+            self.bias,
+            padding=self.size // 2,
+        )
+
+
+class GatedBlock(nn.Module):
+    """Advection multiplies a velocity by a gradient, so one set of filters gates another."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain=0.3)
+
+    def forward(self, features: Tensor) -> Tensor:
+        both = self.spread(features)
+        # On a strided half alone, the activation would not be vectorised.
+        return features + self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
+
+
+def warp(images: Tensor, displacement: Tensor) -> Tensor:
+    """Carry `images` by a `(batch, 2, row, column)` displacement in pixels: along the columns, then the rows."""
+    rows, columns = images.shape[2:]
+    across = (torch.arange(columns, device=images.device) + 0.5 - displacement[:, 0]) / columns
+    along = (torch.arange(rows, device=images.device)[:, None] + 0.5 - displacement[:, 1]) / rows
+    return F.grid_sample(images, 2 * torch.stack([across, along], -1) - 1, "bicubic", "border", align_corners=False)
+
+
+class Head(nn.Module):
+    """From the backbone's tokens and the raw images to each pixel's change.
+
+    The last change travels with the flow, while shock cells and the nozzle stay where they are. So
+    it is that change which is warped, and not the fields.
+    """
+
+    def __init__(self, a: Architecture) -> None:
+        super().__init__()
+        self.architecture, width = a, a.refine
+        self.stem = Filter(a.inputs, width, 5, gain=0.5)
+        self.expand = nn.Linear(a.width, width * a.patch**2, bias=False)
+        self.before, self.after = GatedBlock(width), GatedBlock(width)
+        self.out = Filter(width, a.outputs, 3, gain=0.0)
+        if a.warp:
+            self.displacement_out, self.carried = Filter(width, 2, 1, gain=0.0), Filter(a.outputs, width, 3, gain=0.5)
+            self.carried_gain = nn.Parameter(torch.full((a.outputs, 1, 1), 0.7))
+        if a.noise:
+            self.noise = Filter(a.noise, width, 1, NOISE_GAIN)
+
+    def forward(self, tokens: Tensor, images: Tensor, noise: Tensor, time_step: Tensor) -> Tensor:
+        a, (batch, _, rows, columns) = self.architecture, images.shape
+        context = self.expand(tokens).unflatten(3, (a.patch, -1)).transpose(2, 3).reshape(batch, rows, columns, -1)
+        features = self.stem(images) + context.permute(0, 3, 1, 2)
+        if a.noise:
+            features = features + self.noise(noise)
+        features = self.before(features)
+        if not a.warp:
+            return self.out(self.after(features))
+        carried = warp(images[:, -a.outputs :], self.displacement_out(features).float() * time_step[..., None, None])
+        features = features + self.carried(carried)
+        return self.out(self.after(features)) + self.carried_gain * carried
+
+
+class Jetcast(SwinUNet):
+    def _add_head(self, a: Architecture) -> None:
+        self.head = Head(a)
+        if a.noise:
+            self.noise = nn.Linear(a.noise * a.patch**2, a.width, bias=False)
+            nn.init.normal_(self.noise.weight, std=NOISE_GAIN / self.noise.in_features**0.5)
+
+    def _predict(self, images: Tensor, source: Tensor, time_step: Tensor | None) -> Tensor:
+        a = self.architecture
+        images, noise = images.split([a.inputs, a.noise], 1)
+        tokens = self._tokens(images, source, time_step)
+        if a.noise:
+            tokens = tokens + self.noise(gather(noise.permute(0, 2, 3, 1), a.patch).to(source.dtype))
+        return self.head(self.trunk(tokens), images, noise, time_step)
+
+
+def build_network(architecture: Architecture) -> SwinUNet:
+    return (Jetcast if architecture.refine else SwinUNet)(architecture)
