@@ -161,7 +161,8 @@ def transform_claims(scores: pd.DataFrame) -> Iterator[Claim]:
 def main() -> None:
     ratios = jetviz.evaluate([*ROLLOUT_MODELS, "persistence"], CASE)
     cells = ratios.assign(cell=ratios["ratio@1"].map("{:.3f}".format) + " / " + ratios["ratio@5"].map("{:.3f}".format))
-    rows = [(f"`{name}`", *group.cell) for name, group in cells.groupby("model", sort=False)]
+    groups = cells.groupby(["model", "role"], sort=False)
+    rows = [(f"`{name}`" + f" ({role})" * (role != "held out"), *group.cell) for (name, role), group in groups]
     publish("models.md", "rollouts", ("Model", *(f"`{modality}`" for modality in MODALITIES)), rows)
 
     scores = jetviz.evaluate(list(TRANSFORMS), CASE)

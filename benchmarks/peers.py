@@ -42,7 +42,9 @@ class Peer(torch.nn.Module):
         self.inner, self.half_precision = make(a.inputs + a.source_size + 1, a.outputs), make is not fno
 
     def forward(self, images, source, time_step):
-        context = torch.cat([source, time_step], 1)[:, :, None, None].expand(len(images), -1, *images.shape[2:])
+        context = torch.cat(
+            [one[..., None, None].expand(len(images), -1, *images.shape[2:]) for one in (source, time_step)], 1
+        )
         # Fourier transforms have no bfloat16.
         with torch.autocast(
             "cpu", enabled=self.half_precision and torch.is_autocast_enabled("cpu"), cache_enabled=False
@@ -108,7 +110,7 @@ def table(name, ours, peers):
 
 def main():
     networks = {"FNO": fno, "ConvNeXt U-Net": convnext}
-    equal = replace(SHORT_JETCAST, refine=0, warp=False, batch=8)
+    equal = replace(SHORT_JETCAST, refine=0, warp=False)
     published = replace(equal, **TABLE_1, frames=1, loss="mse", grid_swap=0.3)
     as_published = {
         label: tuned(f"{make.__name__}-published", make, published, muon=False) for label, make in networks.items()

@@ -16,7 +16,7 @@ from jetviz.training.runs import validation_case
 from jetviz.training.trainer import Trainer
 
 SECONDS = 120
-SHORT_JETCAST = replace(RECIPES["jetcast"], modalities=LONGITUDINAL, learning_rate=1e-2)
+SHORT_JETCAST = replace(RECIPES["jetcast"], modalities=LONGITUDINAL, batch=8, learning_rate=7e-3)
 TABLE_1 = {"cases": TRAINING_CASES, "resize_share": 0.7, "les_share": 0.85}
 """Table 1's six cases alone, with the resizing that the paper's models get."""
 

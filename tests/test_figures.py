@@ -43,7 +43,8 @@ def drawn_texts(sheet, width, columns):
     [
         *((view, "double", False) for view in PAPER_FIGURES.values()),
         *((PAPER_FIGURES[n], "single", False) for n in (2, 4, 5, 7, 8, 10)),
-        *((View(page=page, **QUICK), "double", True) for page in PAGE_FIELDS),
+        *((View(page=page, **QUICK), "double", True) for page in PAGE_FIELDS if page not in ("ensemble", "training")),
+        *((View(page=page, members=3), "double", True) for page in ("ensemble", "training", "compare")),
         *((View(page=page, **QUICK), "single", True) for page in ("skill", "jet", "blur")),
         (View(modality="projection", probe=(0.5, 0.5), zoom=(0.2, 0.3, 0.4)), "double", True),
     ],
@@ -65,7 +66,7 @@ def test_a_sheet_shows_the_python_apis_numbers_on_fixed_scales(held_out):
     np.testing.assert_array_equal(given.values, held_out["slice"].w[120])
     np.testing.assert_array_equal(target.values, held_out["slice"].w[126])
     np.testing.assert_array_equal(
-        prediction.values, jetviz.load_model("single-step").rollout(held_out, "slice", 120, 3, 2).w[-1]
+        prediction.values, jetviz.load_model("jetcast").rollout(held_out, "slice", 120, 3, 2).w[-1]
     )
     np.testing.assert_array_equal(error.values, prediction.values - target.values)
     assert [image.scale for image in early.images] == [image.scale for image in late.images]
@@ -75,7 +76,7 @@ def test_a_sheet_shows_the_python_apis_numbers_on_fixed_scales(held_out):
 
 def test_compared_models_share_one_error_scale():
     panels = pages.panels(View(page="compare"))
-    assert len(panels.images) == 40
+    assert len(panels.images) == 50
     assert len({image.scale for image in panels.images if image.note.startswith("MAE")}) == 1
 
 
@@ -111,7 +112,7 @@ def test_the_csv_holds_each_models_mae_and_the_baselines(tmp_path, held_out):
     rho = held_out["plane_2mm"].rho.values
     rollout = jetviz.load_model("pushforward").rollout(held_out, "plane_2mm", 60, 2).rho.values
     scores = table.pivot(index="x", columns="series", values="value")
-    assert list(scores) == ["multi-step", "persistence", "pushforward", "single-step"]
+    assert list(scores) == ["jetcast", "multi-step", "persistence", "pushforward", "single-step"]
     np.testing.assert_allclose(scores["pushforward"], abs(rollout - rho[61:63]).mean((1, 2)), rtol=1e-5)
     np.testing.assert_allclose(scores["persistence"], abs(rho[60] - rho[61:63]).mean((1, 2)), rtol=1e-5)
 

@@ -16,9 +16,9 @@ import tifffile
 import jetviz
 from jetviz.cases.store import case_path
 from jetviz.cli import main
-from jetviz.explorer import inbox
+from jetviz.explorer import inbox, uploads
 from jetviz.explorer.library import Library, workspace_access
-from jetviz.importers import confinement, uploads
+from jetviz.importers import confinement
 from jetviz.models.catalogue import checkpoint_path
 
 from . import outside

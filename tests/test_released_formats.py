@@ -19,7 +19,8 @@ def test_a_version_1_case_opens_whole():
         xr.testing.assert_allclose(view.to_dataset(), expected[modality].to_dataset(), atol=0.05)
 
 
-def test_version_1_checkpoints_predict_what_they_did():
+def test_version_1_checkpoints_predict_what_they_did(monkeypatch):
+    monkeypatch.setattr("jetviz.models.frozen.has_fast_bfloat16", lambda device: False)
     case = RELEASED / "case-1.nc"
     rollout = jetviz.load_model(RELEASED / "rollout-1.safetensors").rollout(case, "slice", 1, 2)
     np.testing.assert_allclose(rollout.to_array()[:, -1, 5, 3], [1.765192, 1.657866, -1.174061, 99.63802], rtol=1e-3)

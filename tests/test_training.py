@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import xarray as xr
+from torch.nn.utils import parameters_to_vector
 
 import jetviz
 from jetviz.cases.store import case_path, write_case
@@ -140,10 +141,11 @@ def test_the_test_case_is_refused_under_any_name(use, tmp_path, small):
 
 
 def test_two_processes_reach_the_weights_of_one(tmp_path, small):
-    # In float32, so that only the order of a sum can differ.
+    # In float32, Muon too, so that only the order of a sum can differ.
     script = tmp_path / "train.py"
     script.write_text(
         "import sys, jetviz; from jetviz.training import trainer; trainer.has_fast_bfloat16 = lambda device: False\n"
+        "import torch; torch.Tensor.bfloat16 = torch.Tensor.float\n"
         f"jetviz.train('new', sys.argv[1], device='cpu', **{small | {'batch': 4, 'steps': 4, 'refine': 8}})"
     )
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
@@ -153,8 +155,9 @@ def test_two_processes_reach_the_weights_of_one(tmp_path, small):
     one, two = (jetviz.load_model(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
     assert two.card.losses == pytest.approx(one.card.losses, rel=1e-3)
     assert one.card.losses[0] != one.card.losses[-1]
-    # Muon orthogonalises in bfloat16, which turns that rounding into about a hundredth of a step.
-    torch.testing.assert_close(two.network.state_dict(), one.network.state_dict(), atol=4e-4, rtol=0)
+    unmoved = jetviz.train("new", tmp_path / "0.safetensors", **small, steps=1, refine=8, learning_rate=1e-12)
+    first, second, start = (parameters_to_vector(model.network.parameters()).cpu() for model in (one, two, unmoved))
+    assert (second - first).abs().mean() < 0.002 * (first - start).abs().mean()
 
 
 @pytest.fixture
@@ -185,7 +188,7 @@ def test_a_new_model_on_any_variables_ends_with_its_score(own_case, capsys):
 
 def test_held_out_frames_never_reach_the_weights(tmp_path):
     weights = []
-    for name, gain in (("same", 1), ("changed", -1)):
+    for name, gain in (("same", 1), ("changed", -5)):
         case = drifting_case(frames=20)
         case["slice"].u[16:] *= gain
         write_case(case, tmp_path / f"{name}.nc")

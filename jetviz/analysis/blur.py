@@ -23,9 +23,10 @@ def spectrum(images: Frames) -> NDArray[np.float64]:
     """
     rows, columns = images.shape[-2:]
     taper = np.outer(*(signal.windows.tukey(size, 0.25, sym=False) for size in (rows, columns))).astype(np.float32)
-    means = (
-        np.nanmean(images, (-2, -1), keepdims=True) if np.isnan(images.sum()) else images.mean((-2, -1), keepdims=True)
-    )
+    known = np.isfinite(images)
+    means = images.sum((-2, -1), keepdims=True, where=known) / known.sum(
+        (-2, -1), keepdims=True, dtype=np.float32
+    ).clip(1)
     waves = fft.fft2(np.nan_to_num(images - means) * taper, norm="forward")
     power = (abs(waves) ** 2 / np.mean(taper**2)).reshape(-1, rows * columns)
     side = min(rows, columns)

@@ -40,7 +40,8 @@ class Importer:
         self._dropper = _Dropper(
             multiple=True,
             previews=[],
-            margin=(5, 10, 20),
+            margin=0,
+            height=150,
             max_file_size=f"{MOST_BYTES >> 20}MB",
             chunk_size=2**22,
             sizing_mode="stretch_width",

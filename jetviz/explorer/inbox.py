@@ -11,7 +11,7 @@ from typing import Any
 
 from jetviz import workspace
 from jetviz.errors import JetvizError
-from jetviz.importers import uploads
+from jetviz.explorer import uploads
 
 MOST_BYTES, MOST_FILES = 2 * 2**30, 5000
 

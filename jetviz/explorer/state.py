@@ -72,14 +72,22 @@ def _variables(view: View) -> Sequence[str]:
     if "variable" not in PAGE_FIELDS[view.page]:
         return tuple(dict.fromkeys([*VARIABLES, view.variable]))
     fields = sources.case(view.case)[sources.modalities(view)[0]].dataset
+    if view.page == "cases":
+        return all_variables(fields)
     # A user's own model may predict any field.
-    return flow_variables(fields) if view.page != "cases" and view.case in TABLE else all_variables(fields)
+    return (
+        flow_variables(fields)
+        if view.case in TABLE
+        else list(dict.fromkeys(flow_variables(fields) + all_variables(fields)))
+    )
 
 
 def _fitted(view: View, asked_for_start: bool, asked_for_step: bool) -> tuple[View, list[str]]:
     """Bring the start, horizon and step within the case, and say what moved."""
     names, notes = PAGE_FIELDS[view.page], []
     last, rolls = pages.last_frame(view), "horizon" in names and "stride" in names
+    if rolls and not last:
+        return replace(view, page="cases", start=0), ["This case has one frame, so there is nothing to forecast."]
     latest = max(0, last - view.stride * rolls)
     if "start" in names and view.start > latest and not asked_for_start:
         view = replace(view, start=max(0, latest - (view.horizon - 1) * view.stride * rolls))

@@ -57,7 +57,7 @@ class ImportOptions:
     jet_gas: Any = _option("Such as argon.")
     ambient_gas: Any = _option("Such as nitrogen.")
     name: Any = _option("The case's name; by default, that of the output.")
-    source: Any = _option("The credit that is printed under every figure.")
+    credit: Any = _option("The text that is printed under every figure.")
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> "ImportOptions":

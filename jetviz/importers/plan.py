@@ -68,7 +68,7 @@ class Plan:
         }
         return {
             "name": options.name or name,
-            "source": options.source or f"{self._origin} ({self._kind}), imported",
+            "source": options.credit or f"{self._origin} ({self._kind}), imported",
             "jet_axis": self._pose.basis[2],
             "across_axis": self._pose.basis[0],
             "nozzle_position": self._pose.origin * self._metres,

@@ -70,4 +70,7 @@ def read_card(path: Path) -> dict[str, Any]:
         raise JetvizError(
             f"{path} has checkpoint format {version}; this jetviz reads up to {FORMAT_VERSION}. Upgrade jetviz."
         )
-    return json.loads(metadata["card"])
+    try:
+        return {"task": (card := json.loads(metadata["card"]))["task"], **card}
+    except (ValueError, KeyError, TypeError) as error:
+        raise JetvizError(f"The model card of {path} is damaged: {error!r}") from error

@@ -31,7 +31,7 @@ class _Linear(nn.Module):
 
     def __call__(self, tokens: Tensor) -> Tensor:
         if self._packed:
-            after = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            after: Any = ("gelu", [], "none") if self._gelu else ("none", [], "")
             return torch.ops.mkldnn._linear_pointwise.default(tokens, self._weight, self._bias, *after)
         output = F.linear(tokens, self._weight, self._bias)
         return F.gelu(output) if self._gelu else output

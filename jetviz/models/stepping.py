@@ -56,7 +56,7 @@ def advance(
     """
     a, channels = card.architecture, [card.channels.index(name) for name in variables]
     previous, state = frames.unbind(1)
-    floor = context.limit * state.new_tensor([0.0 if name == "rho" else -1.0 for name in variables]).view(-1, 1, 1)
+    floor = -context.limit.masked_fill(state.new_tensor([name == "rho" for name in variables]).view(-1, 1, 1) > 0, 0)
     for noise in noises:
         parts, source = [state / context.scale], context.source
         if a.frames == 2:

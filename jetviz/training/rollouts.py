@@ -150,10 +150,10 @@ class RolloutObjective:
                 .all(1)
             )
             first = torch.where(((taken > 0) & sound).view(-1, 1, 1, 1, 1), self._carried, first)
+        # The statistics may have missed a rare gap.
+        card = replace(self.card, gaps=True)
         noises = torch.cat(noise.unbind(2)).unbind(1) if members > 1 else [None] * recipe.unroll
-        states, kept = tee(
-            advance(network, self.card, self._movies[modalities[0]][0].variables, first, context, noises)
-        )
+        states, kept = tee(advance(network, card, self._movies[modalities[0]][0].variables, first, context, noises))
         strategy = strategies.pushforward if recipe.objective == "pushforward" else strategies.multi_step
         penalty = torch.square if recipe.loss == "mse" else partial(strategies.absolute, late=taken >= LATE)
         loss = strategy(states, frames[:, 2:], weight, strategies.fair_crps if members > 1 else penalty)
@@ -181,18 +181,19 @@ class RolloutObjective:
 
     def validate(self, network: SwinUNet, case: xr.DataTree, first: int | None) -> dict[str, float]:
         """The error ratio at horizons 1 and 5, from frame `first` on if that is given. For an ensemble, its scores."""
-        scores: dict[str, float] = {}
+        # Held-out frames may leave the range of the others. A refusal here would lose the whole run.
+        card, scores = replace(self.card, peaks={}, gaps=True), dict[str, float]()
         for modality in self._movies:
             view = view_of(case, modality)
             last = view.sizes["time"] - 1
             starts = scoring_starts(view) if first is None else first - 1 + spread_frames(last - first + 1, MOST_STARTS)
             horizon = min(5, last - starts[0])
             if self._recipe.objective != ENSEMBLE:
-                model = RolloutModel(self._recipe.objective, self.card, network)
+                model = RolloutModel(self._recipe.objective, card, network)
                 ratios = error_ratio(model, view, sorted({1, horizon}), list(starts))
                 scores |= {f"{modality}@{int(ratio.horizon)}": float(ratio) for ratio in ratios}
             elif self._parent and (modality in LONGITUDINAL or not set(LONGITUDINAL) & set(self._movies)):
-                model = RolloutModel(ENSEMBLE, self.card, self._parent.network, network)
+                model = RolloutModel(ENSEMBLE, card, self._parent.network, network)
                 found = ensemble_scores(model, view, [horizon], 4, starts=list(starts[::4])).mean("variable")
                 scores |= {
                     f"{modality} {name}@{horizon}": found[name].item() for name in ("crps_ratio", "spread_ratio")

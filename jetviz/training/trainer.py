@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from jetviz.cases.geometry import frames_of
 from jetviz.cases.store import view_of
 from jetviz.errors import JetvizError
 from jetviz.files import write_bytes
@@ -140,7 +141,10 @@ class Trainer:
         card = self.objective.card
         try:
             for modality in card.scales:
-                Similarity(card, view_of(self._validation[0], modality, preload=False))
+                view = view_of(self._validation[0], modality, preload=False)
+                similar = Similarity(card, view)
+                if self._validation[1] is None:
+                    similar.inward(torch.from_numpy(frames_of(view, similar.variables, [view.sizes["time"] - 1])))
         except JetvizError as error:
             raise JetvizError(f"Give a --validation case like the training cases. {error}") from error
 

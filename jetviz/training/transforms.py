@@ -1,6 +1,7 @@
 """How the feature transforms of the paper's section 4.2 learn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -74,7 +75,10 @@ class TransformObjective:
 
     def validate(self, network: SwinUNet, case: xr.DataTree, first: int | None) -> dict[str, float]:
         """Each output's MAE over the training mean's, on every fourth frame."""
-        model, scores = TransformModel(self._recipe.objective, self.card, network, self._means), dict[str, float]()
+        model, scores = (
+            TransformModel(self._recipe.objective, replace(self.card, peaks={}), network, self._means),
+            dict[str, float](),
+        )
         for target in self._task.targets:
             errors = transform_mae(model, case, target, range(first or 0, case[target].sizes["time"], 4)).mean("frame")
             ratios = errors.sel(model=model.name) / errors.sel(model=TRAINING_MEAN)

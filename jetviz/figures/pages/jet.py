@@ -80,7 +80,8 @@ def _arrivals(view: View, clip: Clip, edge: float) -> HeatMap:
 def charts(view: View) -> list[Chart]:
     require_choice("modality for jet quantities", view.modality, LONGITUDINAL)
     clip = checked_clip(view, view.modality)
-    require_choice("variable for jet quantities", "rho", clip.view)
+    if "rho" not in clip.view:
+        raise JetvizError("Jet quantities need rho, the jet gas's partial density, which this case lacks.")
     z = clip.view.z.values
     if not clip.axes[0].low <= view.station <= clip.axes[0].high:
         raise JetvizError(f"The station must lie in the view, from {clip.axes[0].low:g} to {clip.axes[0].high:g} mm.")

@@ -1,5 +1,6 @@
 """A close look at one point: its history, and the profiles through it."""
 
+from jetviz.errors import JetvizError
 from jetviz.figures import sources, style
 from jetviz.figures.sheet import Chart, Curves, Line, Panels, Row, pixel_at
 from jetviz.figures.view import View
@@ -30,6 +31,8 @@ def _row_charts(view: View, row: Row, history: list[Line], prefix: str, time_lab
 def charts(view: View, panels: Panels, histories: list[list[Line]]) -> list[Chart]:
     """Chart the last rows that show `view.variable`: one for each history, so one for each modality."""
     rows = [row for row in panels.rows if row.images[-1].variable == view.variable][-len(histories) :]
+    if not rows:
+        raise JetvizError(f"This page does not show {view.variable}. Probe one of its images.")
     time_label = sources.clip(view.case, next(iter(sources.case(view.case).children))).time_label
     return [
         chart

@@ -44,8 +44,9 @@ def title(view: View) -> str:
 
 def panels(view: View) -> Panels:
     source, step, rows = common.checked_clip(view, "projection"), view.shown_step, []
+    fields = _fields(view)
     given, frame = source.image("rho", source.frame("rho", view.start)), view.start + step * view.stride
-    for predicted, truth in _fields(view):
+    for predicted, truth in fields:
         prediction, clip = predicted.frame(VARIABLE, step - 1), truth or predicted
         if truth:
             target = truth.frame(VARIABLE, frame)

@@ -81,7 +81,7 @@ def _decimal_mark(body: str, delimiter: str, chosen: str | None) -> str:
         return "."
     if re.search(r"\d\.\d", body) or all(len(found[1]) == 3 for found in commas.finditer(body)):
         raise Question(
-            f"The table has '{first[0].strip(chr(34))}', and may mark thousands. Is the decimal mark a point or a comma?",
+            f"The table has '{first[0].strip(chr(34))}', and may mark thousands. Is its decimal a point or a comma?",
             "decimal",
         )
     return ","

@@ -16,6 +16,7 @@ from jetviz.files import atomic
 from jetviz.importers.confinement import check_confined, unpack
 from jetviz.importers.formats import unnumbered
 from jetviz.importers.importing import plan_import, write_plan
+from jetviz.models.catalogue import read_card
 
 
 class Taken(NamedTuple):
@@ -27,7 +28,7 @@ class Taken(NamedTuple):
 def _finished_kind(path: Path) -> tuple[str, str] | None:
     """The shelf and the description of a file that needs no import."""
     if path.suffix == ".safetensors":
-        return workspace.MODELS, "A checkpoint"
+        return workspace.MODELS, f"A checkpoint for the task '{read_card(path)['task']}'"
     if not h5py.is_hdf5(path):
         return None
     if is_predictions(path):
