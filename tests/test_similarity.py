@@ -9,10 +9,13 @@ import jetviz
 from jetviz import analysis
 from jetviz.cases.geometry import frames_of
 from jetviz.cases.schema import MODALITIES, plane_name
+from jetviz.cases.store import write_case
 from jetviz.cases.table import TABLE
 from jetviz.models.catalogue import TRANSFORMS, checkpoint_path
 from jetviz.models.checkpoint import read_checkpoint
 from jetviz.models.similarity import Similarity
+
+from .conftest import drifting_case
 
 
 def remade(case, change=lambda view: view, **attrs):
@@ -106,3 +109,20 @@ def test_no_frame_of_a_shipped_case_is_refused(case):
         fields = torch.from_numpy(frames_of(views[modality], similar.variables, slice(None)))
         assert card.peaks
         assert torch.equal(similar.inward(fields), fields)
+
+
+def test_unstated_conditions_are_said_to_be_assumed(held_out):
+    with pytest.warns(UserWarning, match="states no injection pressure"):
+        jetviz.load_model("jetcast").rollout(remade(held_out, injection_pressure=None), "slice", 100, 1)
+
+
+@pytest.mark.parametrize("columns", [slice(1, None), slice(8, None)])
+def test_an_own_model_takes_its_own_pixels_as_they_are(columns, tmp_path):
+    case = remade(
+        drifting_case(),
+        lambda view: view.isel(x=columns, z=slice(3, None)) if "z" in view.dims else view,
+        nozzle_diameter=2e-3,
+    )
+    write_case(case, tmp_path / "own.nc")
+    model = jetviz.train("new", cases=tmp_path / "own.nc", modalities="slice", steps=1, width=16, refine=8)
+    assert not Similarity(model.card, analysis.view_of(case, "slice")).rescales

@@ -16,7 +16,7 @@ from jetviz.files import atomic
 from jetviz.importers.confinement import check_confined, unpack
 from jetviz.importers.formats import unnumbered
 from jetviz.importers.importing import plan_import, write_plan
-from jetviz.models.catalogue import read_card
+from jetviz.models.catalogue import RADIOGRAPH, SHIPPED_MODELS, read_card
 
 
 class Taken(NamedTuple):
@@ -51,7 +51,11 @@ def _take(folder: Path, sent: list[Path], options: dict[str, Any], write: bool) 
     finished = _finished_kind(files[0]) if len(files) == 1 and files[0].is_file() else None
     shelf, plan = (finished[0], None) if finished else (workspace.CASES, plan_import(data, **options))
     if write:
-        if workspace.find(shelf, name) or plain_name(name) in TABLE:
+        if (
+            workspace.find(shelf, name)
+            or plain_name(name) in TABLE
+            or name in (*SHIPPED_MODELS, RADIOGRAPH, "persistence")
+        ):
             raise JetvizError(f"The name {name} is taken. Choose another.")
         path = workspace.new_path(shelf, name)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -52,8 +52,8 @@ class ModelCard:
     """Whether it has learned from frames with missing values."""
     peaks: Scales = field(default_factory=dict)
     """The largest magnitude of each field in the training data."""
-    first_rows: dict[str, float] = field(default_factory=dict)
-    """The z at which each longitudinal view begins, where that is not the nozzle."""
+    corners: dict[str, list[float]] = field(default_factory=dict)
+    """Where each modality's rows and columns begin; by default, where those of our own cases do."""
     settings: list[dict[str, Any]] = field(default_factory=list)
     """The different `SETTINGS` among its training cases."""
     held_out_from: dict[str, int] = field(default_factory=dict)

@@ -4,6 +4,7 @@ The inviscid equations have no length of their own. A jet from a nozzle `size` t
 same pressures, is the same flow with lengths and times `size` times as long.
 """
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -98,6 +99,8 @@ class Similarity:
     def __init__(self, card: ModelCard, view: xr.Dataset, variables: Sequence[str] | None = None) -> None:
         if differences := _condition_differences(card, view.attrs):
             _refuse(differences)
+        self.unchecked = [name.replace("_", " ") for name in card.conditions if name not in view.attrs]
+        """The training data's conditions that the case does not state."""
         size = _size(card, view.attrs)
         self._card, self.size = card, size or 1.0
         self.modality = _known_modality(card, view, self.size)
@@ -136,18 +139,17 @@ class Similarity:
 
     def _aligned(self, axis: str, given: NDArray[Any], pixel: float) -> NDArray[Any]:
         """Pixel centres that cover `given`, with the nozzle on the same patches as in training."""
-        half, nozzle = (given[1] - given[0]) / 2, _nearest(self._card.conditions["nozzle_diameter"], 0.0)
+        card, half, block = self._card, (given[1] - given[0]) / 2, self._card.architecture.tile // 2 * pixel
         low, high = given[0] - half, given[-1] + half
-        if axis == "z":
-            first = self._card.first_rows.get(self.modality, 0.0)
-            if abs(low - first) > nozzle / 4:
-                _refuse([f"its view begins at z = {low * self.size * 1e3:.3g} mm, not {first * self.size * 1e3:.3g}"])
-            return first + (np.arange(max(2, round((high - first) / pixel))) + 0.5) * pixel
-        if not low < 0 < high:
-            _refuse([f"its view does not hold the jet's axis, {axis} = 0"])
-        block = self._card.architecture.tile // 2
-        before = block * int(np.ceil(-low / pixel / block - TOLERANCE))
-        return (np.arange(-before, round(high / pixel)) + 0.5) * pixel
+        corner = card.corners.get(self.modality, [-block * (axis != "z")] * 2)[axis == "x"]
+        if axis != "z" and corner < -pixel:
+            if not low < 0 < high:
+                _refuse([f"its view does not hold the jet's axis, {axis} = 0"])
+            corner -= block * max(0, np.ceil((corner - low) / block - TOLERANCE))
+        elif abs(low - corner) > _nearest(card.conditions["nozzle_diameter"], 0.0) / 4:
+            given_mm, known_mm = low * self.size * 1e3, corner * self.size * 1e3
+            _refuse([f"its view begins at {axis} = {given_mm:.3g} mm, not {known_mm:.3g}"])
+        return corner + (np.arange(max(2, round((high - corner) / pixel))) + 0.5) * pixel
 
     @property
     def rescales(self) -> bool:
@@ -166,6 +168,10 @@ class Similarity:
         """The case's `(..., variable, row, column)` fields on the model's pixels, once their values are checked."""
         fields = fields / self._gain
         self._check_values(fields.flatten(0, -4))
+        if self.unchecked:
+            warnings.warn(
+                f"The case states no {', '.join(self.unchecked)}, so the model assumes its own.", stacklevel=1
+            )
         return self._resampled(fields, self.variables, 0)
 
     def outward(self, fields: Tensor, variables: Sequence[str], modality: str) -> Tensor:

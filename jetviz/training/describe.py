@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from jetviz.cases.geometry import frame_interval, pixel_size, spread_frames
+from jetviz.cases.geometry import frame_interval, image_dims, pixel_size, spread_frames
 from jetviz.models.card import CONDITIONS, SETTINGS, ModelCard, Scales
 from jetviz.models.state import to_state
 from jetviz.models.unet import Architecture
@@ -79,7 +79,6 @@ def describe(
         peaks[one[0].modality] |= statistics.peak
     attrs = [movie.view.attrs for movie in movies]
     settings = dict.fromkeys(tuple((n, _plain(one[n])) for n in SETTINGS if n in one) for one in attrs if "seed" in one)
-    firsts = {name: float(view.z[0]) - pixel_size(view) / 2 for name, view in views.items() if "z" in view.dims}
     return ModelCard(
         task=task,
         architecture=architecture,
@@ -98,7 +97,10 @@ def describe(
         recipe=asdict(recipe),
         gaps=any(statistics.gaps for _, statistics in groups),
         peaks=peaks,
-        first_rows={name: z for name, z in firsts.items() if abs(z) > pixel_size(views[name]) / 100},
+        corners={
+            name: [float(view[axis][0]) - pixel_size(view) / 2 for axis in image_dims(view)]
+            for name, view in views.items()
+        },
         settings=list(map(dict, settings)),
         held_out_from={m.view.attrs["name"]: m.frames for m in movies if m.frames < m.view.sizes["time"]},
     )

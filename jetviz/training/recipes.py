@@ -69,6 +69,8 @@ class Recipe:
     """The share of samples drawn from LES cases. The smooth RANS cases teach little."""
     slice_share: float = 0.5
     """The slice's share of the samples, where it is trained together with the projection."""
+    steps_per_planes: int = 20
+    """Beside longitudinal views, planes get a batch only this often: their frames are soon memorised."""
     weight_decay: float = 0.1
     seed: int = 0
 
@@ -135,6 +137,7 @@ RECIPES["jetcast-unrolled"] = replace(
     batch=8,
     learning_rate=8e-4,
     slice_share=0.6,
+    steps_per_planes=8,
     unroll=4,
     chains=(1, 1, 1, 2, 3, 6, 24, 48),
 )
@@ -142,6 +145,7 @@ RECIPES["jetcast-ensemble"] = replace(
     RECIPES["jetcast-unrolled"],
     objective=ENSEMBLE,
     steps=1080,
+    steps_per_planes=16,
     batch=4,
     learning_rate=1.5e-3,
     slice_share=0.5,
@@ -160,5 +164,6 @@ RECIPES["new"] = replace(
     mirrors=False,
     resize_share=0.0,
     slice_share=0.5,
+    steps_per_planes=8,
 )
 RECIPES["fine-tune"] = replace(RECIPES["new"], start_from="jetcast", renormalise=True, learning_rate=1.5e-3)

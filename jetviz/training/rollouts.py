@@ -13,118 +13,53 @@ from torch import Tensor
 
 from jetviz.analysis.ensemble import ensemble_scores
 from jetviz.analysis.errors import error_ratio, scoring_starts
-from jetviz.cases.geometry import all_variables, flow_variables, spread_frames
+from jetviz.cases.geometry import spread_frames
 from jetviz.cases.schema import LONGITUDINAL, MODALITIES
 from jetviz.cases.store import view_of
-from jetviz.errors import JetvizError, require_choice
+from jetviz.errors import JetvizError
 from jetviz.models.card import ROLLOUT
 from jetviz.models.loading import ENSEMBLE_NOISE, Model
 from jetviz.models.rollout import RolloutModel
-from jetviz.models.state import to_state
-from jetviz.models.stepping import Context, advance, step_context
+from jetviz.models.stepping import Context, advance
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training import strategies
-from jetviz.training.describe import describe, measure
-from jetviz.training.movies import Movie, load_movies
+from jetviz.training.describe import describe
 from jetviz.training.recipes import ENSEMBLE, Recipe
+from jetviz.training.rollout_samples import LATE, RolloutSamples
 from jetviz.training.runs import Run
-from jetviz.training.samples import Resize, coins, crop, pick, stack_samples, stream, swap_grid
+from jetviz.training.samples import stack_samples
 
-STRIDES = (1, 2, 4)
-STEPS_PER_PLANES = 20
-"""Beside longitudinal views, planes get few batches: their frames are soon memorised."""
-LATE = 8
-"""A rollout's steps from this one on count as late."""
 MOST_STARTS = 24
 
 
-def _chosen_variables(recipe: Recipe, runs: Sequence[Run], parent: Model | None) -> dict[str, tuple[str, ...]]:
-    """The variables to predict in each modality."""
-    case = runs[0].case
-    shared = [name for name in case.children if all(name in run.case.children for run in runs)]
-    for modality in recipe.modalities:
-        require_choice("modality that the cases share", modality, shared)
-    views = {name: view_of(case, name, preload=False) for name in recipe.modalities or shared}
-    for name in recipe.variables:
-        require_choice("variable", name, dict.fromkeys(n for view in views.values() for n in all_variables(view)))
-        if parent and name not in parent.card.channels:
-            raise JetvizError(f"{parent.name} has no channel for {name}. The recipe 'new' takes any variables.")
-    chosen = {}
-    for modality, view in views.items():
-        wanted = recipe.variables or (parent.card.channels if parent else flow_variables(view))
-        chosen[modality] = tuple(name for name in all_variables(view) if name in wanted)
-    if not any(chosen.values()):
-        raise JetvizError("The cases share no modality with these variables. The recipe 'new' takes any variables.")
-    return {modality: names for modality, names in chosen.items() if names}
+def _architecture(recipe: Recipe, channels: int, parent: Model | None) -> Architecture:
+    if recipe.objective == ENSEMBLE:
+        if not (parent and parent.card.architecture.refine):
+            raise JetvizError("An ensemble starts from a model like jetcast. Give --start-from.")
+        return replace(parent.card.architecture, noise=ENSEMBLE_NOISE)
+    if parent:
+        return parent.card.architecture
+    source = len(MODALITIES) + (4 if recipe.frames == 1 else 1)
+    backbone = Architecture(recipe.frames * channels, channels, source, True, recipe.width, recipe.head_width)
+    return replace(backbone, frames=recipe.frames, warp=recipe.warp, refine=recipe.refine)
 
 
 class RolloutObjective:
     def __init__(self, recipe: Recipe, runs: Sequence[Run], parent: Model | None) -> None:
-        self._recipe, chosen = recipe, _chosen_variables(recipe, runs, parent)
-        self._movies = {modality: load_movies(runs, modality, names) for modality, names in chosen.items()}
-        channels = parent.card.channels if parent else list(dict.fromkeys(n for ns in chosen.values() for n in ns))
-        rooted = parent.card.rooted if parent else recipe.loss == "mse" and all(n[0] == "rho" for n in chosen.values())
-        source = len(MODALITIES) + (4 if recipe.frames == 1 else 1)
-        architecture = Architecture(
-            recipe.frames * len(channels), len(channels), source, True, recipe.width, recipe.head_width
-        )
-        architecture = replace(architecture, frames=recipe.frames, warp=recipe.warp, refine=recipe.refine)
-        architecture = parent.card.architecture if parent else architecture
-        if recipe.objective == ENSEMBLE:
-            if not (parent and architecture.refine):
-                raise JetvizError("An ensemble starts from a model like jetcast. Give --start-from.")
-            architecture = replace(architecture, noise=ENSEMBLE_NOISE)
-        self._parent, self._earlier = parent, architecture.frames - 1
-
-        frames = min(movie.frames for movies in self._movies.values() for movie in movies)
-        span = self._earlier + max(recipe.chains) * recipe.unroll
-        # A long stride needs enough different samples to be learned.
-        self._strides = [n for n in STRIDES if n == 1 or (self._earlier + recipe.unroll) * n < frames / 2]
-        if span >= frames:
-            raise JetvizError(f"This recipe needs {span + 1} training frames or more, and a case has only {frames}.")
-        self._statistics = {modality: measure(movies, rooted) for modality, movies in self._movies.items()}
-        groups = [(self._movies[modality], self._statistics[modality]) for modality in chosen]
-        self.card = replace(
-            describe(ROLLOUT, architecture, recipe, groups, self._strides), channels=channels, rooted=rooted
-        )
+        self._recipe, self._parent, self._samples = recipe, parent, RolloutSamples(recipe, runs, parent)
+        samples, self._movies = self._samples, self._samples.movies
+        groups = [(movies, samples.statistics[modality]) for modality, movies in self._movies.items()]
+        card = describe(ROLLOUT, _architecture(recipe, len(samples.channels), parent), recipe, groups, samples.strides)
+        self.card = replace(card, channels=samples.channels, rooted=samples.rooted)
         self.extras: dict[str, Tensor] = {}
         self._carried = torch.empty(0)
 
-    def _alike(self, random: np.random.Generator, names: Sequence[str]) -> list[str]:
-        """The modalities of one batch, which must share their variables and image size."""
-        kinds = {name: (self._movies[name][0].shape, self._movies[name][0].variables) for name in names}
-        chosen = kinds[names[int(random.integers(len(names)))]]
-        return [name for name in names if kinds[name] == chosen]
-
-    def _weight(self, movie: Movie, context: Context, taken: int) -> Tensor:
-        """By `(1, step, variable, 1, 1)`: one over persistence's typical error, as the loss measures it."""
-        if self._recipe.loss == "mse":
-            return (1 / context.change)[:, None].expand(-1, self._recipe.unroll, -1, -1, -1)
-        typical = torch.tensor([*self._statistics[movie.modality].change_mean.values()]).view(-1, 1, 1)
-        # The large errors of late steps must not drown the small ones of the first.
-        ages = (taken + 1 + torch.arange(self._recipe.unroll)).clamp(max=LATE * 2).view(1, -1, 1, 1, 1)
-        return 1 / (typical * context.stride * ages.sqrt())
-
-    def _sample(self, modalities: Sequence[str], step: int, place: int, chain: int) -> list[Tensor]:
-        """The part of a rollout that this `step` trains on. The same choices hold through the whole `chain`."""
-        recipe, random = self._recipe, stream(self._recipe.seed, step // chain, place)
-        both, taken = sorted(modalities, reverse=True) == list(LONGITUDINAL), step % chain * recipe.unroll
-        modality = LONGITUDINAL[random.random() > recipe.slice_share] if both else str(random.choice(modalities))
-        movie = self._movies[modality][pick(random, self._movies[modality])]
-        shares = np.array(recipe.stride_shares[: len(self._strides)])
-        stride = int(random.choice(self._strides, p=shares / shares.sum())) if chain == 1 else 1
-        start = int(random.integers(movie.frames - chain * recipe.unroll * stride)) + taken
-        remembers = bool(self._earlier and start >= stride) & (random.random() >= recipe.lone_frame_share)
-        span = slice(start - stride * remembers, start + recipe.unroll * stride + 1, stride)
-        frames = movie.mirrored(span, *coins(random, recipe.mirrors))
-        resize = Resize.draw(random, modality, recipe.resize_share)
-        frames = resize(to_state(frames * resize.gain(modality), self.card.rooted), modality)
-        frames = crop(random, frames if remembers else torch.cat([frames[:1], frames]))
-        context = step_context(self.card, movie.view.attrs, stride * resize.size)
-        context = context._replace(source=swap_grid(random, context.source, recipe.grid_swap * (not self._earlier)))
-        shape = (1, recipe.unroll, 2, self.card.architecture.noise, *frames.shape[-2:])
-        noise = torch.from_numpy(stream(recipe.seed, step, recipe.batch + place).standard_normal(shape, np.float32))
-        return [frames[None], noise, self._weight(movie, context, taken), torch.tensor([taken]), *context]
+    def _continued(self, first: Tensor, taken: Tensor, context: Context) -> Tensor:
+        """The frames from which each rollout goes on. One that has blown up starts again from the truth."""
+        if not taken.any():
+            return first
+        blown = (self._carried.abs() >= 0.99 * context.limit[:, None]).flatten(1).any(1)
+        return torch.where(((taken > 0) & ~blown).view(-1, 1, 1, 1, 1), self._carried, first)
 
     def _batch_loss(
         self,
@@ -137,19 +72,11 @@ class RolloutObjective:
     ) -> Tensor:
         recipe, members = self._recipe, 2 if self._recipe.objective == ENSEMBLE else 1
         chains = [recipe.chains[place % len(recipe.chains)] if chained else 1 for place in places]
-        samples = (self._sample(modalities, step, *one) for one in zip(places, chains, strict=True))
+        samples = (self._samples.take(self.card, modalities, step, *one) for one in zip(places, chains, strict=True))
         frames, noise, *rest = stack_samples(samples, device)
         frames, weight, taken, *parts = (torch.cat([part] * members) for part in (frames, *rest))
-        first, context = frames[:, :2], Context(*parts)
-        if taken.any():
-            # A rollout that has blown up starts again from the truth.
-            sound = (
-                (self._carried.abs() < 0.99 * context.limit[:, None])
-                .logical_or(self._carried.isnan())
-                .flatten(1)
-                .all(1)
-            )
-            first = torch.where(((taken > 0) & sound).view(-1, 1, 1, 1, 1), self._carried, first)
+        context = Context(*parts)
+        first = self._continued(frames[:, :2], taken, context)
         # The statistics may have missed a rare gap.
         card = replace(self.card, gaps=True)
         noises = torch.cat(noise.unbind(2)).unbind(1) if members > 1 else [None] * recipe.unroll
@@ -170,12 +97,14 @@ class RolloutObjective:
         along = [name for name in self._movies if name in LONGITUDINAL]
         planes = [name for name in self._movies if name not in along]
         lasting = np.random.default_rng([self._recipe.seed, step // math.lcm(*self._recipe.chains)])
-        loss = self._batch_loss(network, self._alike(lasting, along or planes), step, places, device, chained=True)
-        if along and planes and step % STEPS_PER_PLANES == 0:
+        loss = self._batch_loss(
+            network, self._samples.alike(lasting, along or planes), step, places, device, chained=True
+        )
+        if along and planes and step % self._recipe.steps_per_planes == 0:
             # So few batches are not worth a graph of their own.
             with torch.compiler.set_stance("force_eager"):
                 loss = loss + self._batch_loss(
-                    network, self._alike(lasting, planes), step, places, device, chained=False
+                    network, self._samples.alike(lasting, planes), step, places, device, chained=False
                 )
         return loss
 

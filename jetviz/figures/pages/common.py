@@ -19,6 +19,13 @@ from jetviz.models.similarity import Similarity
 from jetviz.models.transform import same_pixels
 
 
+def caveats(similarities: Sequence[Similarity]) -> list[str]:
+    unchecked = dict.fromkeys(name for one in similarities for name in one.unchecked)
+    return ["rescaled"] * any(one.rescales for one in similarities) + [
+        f"assumes the model's {', '.join(unchecked)}"
+    ] * bool(unchecked)
+
+
 def standing(models: Sequence[Forecaster], clip: Clip) -> str:
     """The case's name, with how much of it the models have seen, and whether they rescale it."""
     roles: dict[str, list[str]] = {}
@@ -26,8 +33,7 @@ def standing(models: Sequence[Forecaster], clip: Clip) -> str:
         if not isinstance(model, Persistence):
             roles.setdefault(role(model, clip.case), []).append(model.name)
     notes = list(roles) if len(roles) == 1 else [f"{kind} for {', '.join(names)}" for kind, names in roles.items()]
-    if any(isinstance(model, RolloutModel) and Similarity(model.card, clip.view).rescales for model in models):
-        notes.append("rescaled")
+    notes += caveats([Similarity(model.card, clip.view) for model in models if isinstance(model, RolloutModel)])
     return clip.name + (f" ({'; '.join(notes)})" if notes else "")
 
 

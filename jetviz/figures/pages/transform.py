@@ -21,8 +21,8 @@ from jetviz.progress import track
 
 def title(view: View) -> str:
     model, case = sources.transform(view.task), sources.case(view.case)
-    rescaled = "; rescaled" * model.similarity(sources.clip(view.case, model.task.source).view).rescales
-    return f"{model.name} on {case.attrs['name']} ({role(model, case)}{rescaled})"
+    notes = [role(model, case), *common.caveats([model.similarity(sources.clip(view.case, model.task.source).view)])]
+    return f"{model.name} on {case.attrs['name']} ({'; '.join(notes)})"
 
 
 def _label(model: TransformModel, target: str, variable: str) -> str:

@@ -18,12 +18,8 @@ _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    cells = [
-        cell.strip()
-        for cell in next(
-            csv.reader([line.strip(" " * (delimiter == " "))], delimiter=delimiter, skipinitialspace=True), []
-        )
-    ]
+    reader = csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True)
+    cells = [cell.strip() for cell in next(reader, [])]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -35,13 +31,13 @@ def _first_row(lines: Sequence[str]) -> tuple[int, str]:
         for delimiter in () if line.lstrip().startswith(("#", "%")) else "\t;|, ":
             cells = [cell for cell in _cells(line, delimiter) if cell not in MISSING]
             numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
-            if (
-                numbers >= 2
-                and len(_cells(line, delimiter)) > 2 - (line.count(delimiter) > 1)
-                and 2 * numbers > len(cells)
-            ):
+            if line.count(delimiter) >= 2 and numbers >= 2 and 2 * numbers > len(cells):
                 return n, delimiter
     raise JetvizError("it has no rows of numbers with two coordinates and a value")
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    return all(units.parse(cell.strip("[]()")) is not None for cell in cells)
 
 
 def _davis_headings(line: str, count: int) -> list[str]:
@@ -58,18 +54,12 @@ def _headings(lines: Sequence[str], delimiter: str, count: int) -> list[str]:
     rows = [cells for line in lines if (cells := _cells(line.lstrip("#% "), delimiter))]
     if delimiter == " ":
         rows = [re.findall(r"\S+(?: [\[(]\S+)?", " ".join(row)) if len(row) > count else row for row in rows]
-    for n, row in reversed(list(enumerate(rows))):
-        if len(row) >= count and (
-            n == 0 or len(rows[n - 1]) < count or not all(units.parse(cell.strip("[]()")) is not None for cell in row)
-        ):
-            below = rows[n + 1] if n + 1 < len(rows) and len(rows[n + 1]) <= len(row) else []
-            if not all(units.parse(cell.strip("[]()")) is not None for cell in below):
-                below = []
-            return [
-                f"{name} [{unit.strip('[]()')}]" if unit and not names.split_unit(name)[1] else name
-                for name, unit in zip(row, below + [""] * len(row), strict=False)
-            ]
-    return [f"column{n + 1}" for n in range(count)]
+    stated: list[str] = []
+    if len(rows) > 1 and len(rows[-2]) >= max(count, len(rows[-1])) and _are_units(rows[-1]):
+        stated = [cell.strip("[]()") for cell in rows.pop()]
+    row = next((row for row in reversed(rows) if len(row) >= count), [f"column{n + 1}" for n in range(count)])
+    pairs = zip(row, stated + [""] * len(row), strict=False)
+    return [f"{name} [{unit}]" if unit and not names.split_unit(name)[1] else name for name, unit in pairs]
 
 
 def _decimal_mark(body: str, delimiter: str, chosen: str | None) -> str:
