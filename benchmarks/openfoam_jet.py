@@ -44,8 +44,8 @@ def training_rows(case, folder):
     for label, recipe, steps in (
         ("`fine-tune`", "fine-tune", 100),
         ("`new`", "new", 100),
-        ("`fine-tune`", "fine-tune", 1000),
-        ("`new`", "new", 1000),
+        ("`fine-tune`", "fine-tune", 600),
+        ("`new`", "new", 600),
     ):
         begun = time.process_time()
         model = jetviz.train(

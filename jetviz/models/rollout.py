@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import count, repeat
+from itertools import count, cycle, repeat
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from jetviz.models.card import ModelCard
 from jetviz.models.device import inference
 from jetviz.models.forecaster import Forecaster, Frames
 from jetviz.models.frozen import Network, freeze
+from jetviz.models.mirrors import mirrored
 from jetviz.models.similarity import Similarity, predicted_variables
 from jetviz.models.state import to_fields, to_state
 from jetviz.models.stepping import Context, advance, step_context
@@ -49,6 +50,21 @@ def _at_intervals(first: Tensor, states: Iterator[Tensor], interval: float) -> I
             before, after, taken = after, next(states), taken + 1
         past = taken - n * interval
         yield after if past < 1e-6 else after.lerp(before, past)
+
+
+def _alternating(network: Network, card: ModelCard, similar: Similarity) -> Network:
+    """Take every second step in a mirror. The network's own lean to one side then cancels, where it would add up."""
+    if not (card.architecture.frames == 2 and card.recipe["mirrors"] and similar.is_centred):
+        return network
+    turns = cycle([False, True])
+
+    def step(images: Tensor, *context: Tensor) -> Tensor:
+        if not next(turns):
+            return network(images, *context)
+        names = card.channels * 2 + ["noise"] * (images.shape[1] - card.architecture.inputs)
+        return mirrored(network(mirrored(images, names, similar.modality), *context), card.channels, similar.modality)
+
+    return step
 
 
 class RolloutModel(Forecaster):
@@ -92,7 +108,7 @@ class RolloutModel(Forecaster):
         fields = similar.inward(torch.from_numpy(frames_of(view, variables, needed)).to(self.device))
         frames = to_state(fields, card.rooted)[torch.from_numpy(places.reshape(-1, 2))]
         context = Context(*(part.to(self.device) for part in step_context(card, similar.attrs, step)))
-        states = advance(network, card, variables, frames, context, noises)
+        states = advance(_alternating(network, card, similar), card, variables, frames, context, noises)
         states = _at_intervals(frames[:, 1], states, stride * frame / step)
         while True:
             # Entered for each step, so that the mode does not leak to the caller between yields.

@@ -152,6 +152,12 @@ class Similarity:
         return corner + (np.arange(max(2, round((high - corner) / pixel))) + 0.5) * pixel
 
     @property
+    def is_centred(self) -> bool:
+        """Whether a mirror leaves the model's pixels where they are."""
+        across = (one for axis, one in self._centres.items() if axis != "z")
+        return all(abs(one[0] + one[-1]) < TOLERANCE * (one[1] - one[0]) for one in across)
+
+    @property
     def rescales(self) -> bool:
         return bool(self._filters) or abs(self.size - 1) > 1e-6
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from jetviz.cases.geometry import flow_variables, frame_interval, image_dims, pixel_size
-from jetviz.cases.schema import LONGITUDINAL
 from jetviz.cases.store import view_of
 from jetviz.errors import JetvizError
+from jetviz.models.mirrors import mirrored
 from jetviz.training.runs import Run
 
 RESIDENT_BYTES = 3 * 2**30
@@ -48,10 +48,7 @@ class Movie:
         return torch.from_numpy(np.stack(images, 1, dtype=np.float32))
 
     def mirrored(self, frames: slice, in_x: bool, in_y: bool) -> Tensor:
-        """The frames as they would be in a mirror-image run: an equally valid flow."""
-        flips = [-1] * in_x + [-2] * (in_y and self.modality not in LONGITUDINAL)
-        signs = [-1.0 if (name == "u" and in_x) or (name == "v" and in_y) else 1.0 for name in self.variables]
-        return self.read(frames).flip(flips) * torch.tensor(signs).view(-1, 1, 1)
+        return mirrored(self.read(frames), self.variables, self.modality, in_x, in_y)
 
 
 def _likeness(movie: Movie) -> Any:

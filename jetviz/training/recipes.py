@@ -151,12 +151,28 @@ RECIPES["jetcast-ensemble"] = replace(
     slice_share=0.5,
     chains=(1, 3, 6, 12),
 )
+RECIPES["jetcast-polish"] = replace(
+    RECIPES["jetcast-unrolled"],
+    steps=864,
+    learning_rate=3e-4,
+    unroll=5,
+    chains=(1, 1, 1, 1, 1, 4, 18, 36),
+    stride_shares=(0.92, 0.05, 0.03),
+    lone_frame_share=0.03,
+    resize_share=0.04,
+    slice_share=0.7,
+    steps_per_planes=16,
+    seed=1,
+)
+RECIPES["jetcast-ensemble-polish"] = replace(
+    RECIPES["jetcast-polish"], objective=ENSEMBLE, steps=504, batch=4, chains=(1, 1, 2, 4), slice_share=0.6, seed=2
+)
 
 # Nothing is known of a user's flow, so it is neither mirrored nor resized.
 RECIPES["new"] = replace(
     RECIPES["jetcast"],
     objective="multi-step",
-    steps=1000,
+    steps=600,
     batch=4,
     learning_rate=4e-3,
     unroll=2,

@@ -19,6 +19,7 @@ from jetviz.models.catalogue import TRANSFORMS
 from jetviz.models.device import has_fast_bfloat16
 from jetviz.models.jetcast import Jetcast, build_network
 from jetviz.models.loading import ENSEMBLE, Model, load_model
+from jetviz.models.rollout import RolloutModel
 from jetviz.models.similarity import Similarity
 from jetviz.models.unet import SwinUNet
 from jetviz.training.recipes import VALIDATION_RUN, Recipe
@@ -171,15 +172,19 @@ class Trainer:
         return self.history[-1]
 
     def result(self) -> tuple[ModelCard, dict[str, Tensor]]:
-        """The checkpoint's card and tensors. An ensemble is stored beside its parent's own forecast."""
+        """The checkpoint's card and tensors. A forecast and an ensemble that learned the same cases stay together."""
         pieces = np.array_split(self.losses, min(len(self.losses), 100))
         card = replace(self.objective.card, history=self.history, losses=[float(f"{one.mean():.4g}") for one in pieces])
-        weights = self.network.state_dict()
-        if self._parent and card.architecture.noise:
-            parent = self._parent.card
-            card = replace(card, architecture=parent.architecture, history=parent.history, losses=parent.losses)
-            weights = self._parent.network.state_dict() | {ENSEMBLE + name: one for name, one in weights.items()}
-        return card, weights | self.objective.extras
+        forecast, ensemble, parent = self.network, None, self._parent
+        if parent and card.architecture.noise:
+            card = replace(
+                card, architecture=parent.card.architecture, history=parent.card.history, losses=parent.card.losses
+            )
+            forecast, ensemble = parent.network, self.network
+        elif isinstance(parent, RolloutModel) and tuple(parent.card.recipe["cases"]) == self.recipe.cases:
+            ensemble = None if self.recipe.renormalise else parent.ensemble
+        members = {ENSEMBLE + name: one for name, one in ensemble.state_dict().items()} if ensemble else {}
+        return card, forecast.state_dict() | members | self.objective.extras
 
     @property
     def can_save(self) -> bool:
