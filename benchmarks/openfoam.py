@@ -24,7 +24,7 @@ def central_updates_per_second(shape, steps=12):
     with tempfile.TemporaryDirectory() as folder:
         case = Path(shutil.copytree(SHOCK_TUBE, Path(folder) / "case"))
         shutil.copytree(case / "0.orig", case / "0", dirs_exist_ok=True)
-        _edit(case / "system/blockMeshDict", r"\(1000 1 1\)", "({2} {0} {1})".format(*shape))
+        _edit(case / "system/blockMeshDict", r"\(\d+ 1 1\) simple", "({2} {0} {1}) simple".format(*shape))
         _edit(case / "system/blockMeshDict", r"type\s+empty", "type patch")
         for field in (case / "0").iterdir():
             _edit(field, r"type\s+empty", "type zeroGradient")

@@ -26,3 +26,11 @@ def test_version_1_checkpoints_predict_what_they_did(monkeypatch):
     np.testing.assert_allclose(rollout.to_array()[:, -1, 5, 3], [1.765192, 1.657866, -1.174061, 99.63802], rtol=1e-3)
     planes = jetviz.load_model(RELEASED / "transform-1.safetensors").transform(case, 1)
     np.testing.assert_allclose(planes["plane_10mm"].rho[2:5, 3], [157.2857, 351.4364, 105.2121], rtol=1e-3)
+
+
+def test_a_version_2_checkpoint_predicts_what_it_did(monkeypatch):
+    monkeypatch.setattr("jetviz.models.frozen.has_fast_bfloat16", lambda device: False)
+    model = jetviz.load_model(RELEASED / "rollout-2.safetensors")
+    single, member = (model.rollout(RELEASED / "case-1.nc", "slice", 1, 2, members=count) for count in (None, 1))
+    np.testing.assert_allclose(single.to_array()[:, -1, 5, 3], [2.344, 3.0632, -1.6809, 106.1004], rtol=2e-3)
+    np.testing.assert_allclose(member.to_array()[:, 0, -1, 5, 3], [2.6182, 5.828, -2.8533, 110.7879], rtol=2e-3)

@@ -42,6 +42,13 @@ def _norm(layer: Any) -> Callable[[Tensor], Tensor]:
     return lambda tokens: torch.layer_norm(tokens, shape, weight, bias)
 
 
+def _regroupings(windows: int, size: int, heads: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Look-ups that group a window's rows by head, and by token again. They are quicker than strided copies."""
+    rows = torch.arange(windows * size * 3 * heads, device=device)
+    by_head = rows.view(windows, size, 3, heads).permute(2, 0, 3, 1)
+    return by_head.flatten(), rows[: len(rows) // 3].view(windows, heads, size).mT.flatten()
+
+
 class _Block(nn.Module):
     """A `SwinBlock` that shifts and parts its tokens in one look-up, and keeps them so until it ends."""
 
@@ -56,7 +63,9 @@ class _Block(nn.Module):
         self._widen = _Linear(block.mlp[0].weight, block.mlp[0].bias, gelu=True).__call__
         self._narrow = _Linear(block.mlp[2].weight, block.mlp[2].bias).__call__
         self._attention_norm, self._mlp_norm = _norm(block.attention_norm), _norm(block.mlp_norm)
-        self._tables = lru_cache(maxsize=8)(self._make_tables)
+        # On a GPU, a recorded graph goes on reading these, so none may be dropped.
+        remember = lru_cache(maxsize=None if self._bias.is_cuda else 8)
+        self._tables, self._regroupings = remember(self._make_tables), remember(_regroupings)
 
     def _make_tables(self, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor]:
         (down, right), device = self._shift(rows, columns), self._bias.device
@@ -68,14 +77,15 @@ class _Block(nn.Module):
         batch, rows, columns, width = shape = tokens.shape
         (order, back, bias), size, heads = self._tables(rows, columns), self._window**2, self._heads
         tokens = tokens.reshape(batch, -1, width).index_select(1, order).view(-1, width)
-        qkv = self._qkv(tokens).view(-1, size, 3, heads, width // heads).permute(2, 0, 3, 1, 4)
-        qkv = qkv.to(torch.float32, copy=True, memory_format=torch.contiguous_format)
+        by_head, by_token = self._regroupings(len(tokens) // size, size, heads, tokens.device)
+        qkv = self._qkv(tokens).view(-1, width // heads).index_select(0, by_head).float()
+        qkv = qkv.view(3, -1, heads, size, width // heads)
         pair = qkv[:2]
         pair.mul_(self._scale / torch.linalg.vector_norm(pair, dim=-1, keepdim=True).clamp_(min=1e-12))
         query, key, value = qkv.view(3, -1, size, width // heads).unbind()
         weights = torch.bmm(query, key.mT).view(batch, *bias.shape).add_(bias).softmax(-1)
-        mixed = torch.bmm(weights.view(-1, size, size), value).view(-1, heads, size, width // heads).transpose(1, 2)
-        mixed = mixed.to(tokens.dtype, copy=True, memory_format=torch.contiguous_format).view(-1, width)
+        mixed = torch.bmm(weights.view(-1, size, size), value).to(tokens.dtype)
+        mixed = mixed.view(-1, width // heads).index_select(0, by_token).view(-1, width)
         tokens.add_(self._attention_norm(self._out(mixed)))
         tokens.add_(self._mlp_norm(self._narrow(self._widen(tokens))))
         return tokens.view(batch, -1, width).index_select(1, back).view(shape)
