@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 
 from jetviz.cases import units
 from jetviz.cases.schema import LONGITUDINAL, plane_name
-from jetviz.cases.views import Camera, Framing
+from jetviz.cases.views import Camera, Framing, centred
 from jetviz.errors import JetvizError, require_choice
 from jetviz.importers.layouts import Array, Grid, Lattice, Layout
 from jetviz.importers.options import ImportOptions, Question
@@ -40,7 +40,7 @@ def _own_axes(layout: Layout, pose: Pose) -> list[Array] | None:
 def _centres(span: Any, pixel: float) -> Array:
     low, high = span
     count = max(2, round((high - low) / pixel))
-    return (low + high) / 2 + (np.arange(count) + 0.5 - count / 2) * pixel
+    return (low + high) / 2 + centred(count, pixel)
 
 
 def _check_count(count: Any, most: int, what: str) -> None:
@@ -70,7 +70,7 @@ class FlatViewer:
         ):
             axes, labels = (
                 own,
-                [own[n].mean() + (np.arange(len(own[n])) - (len(own[n]) - 1) / 2) * steps.mean() for n in shown],
+                [own[n].mean() + centred(len(own[n]), steps.mean()) for n in shown],
             )
         else:
             if options.width:

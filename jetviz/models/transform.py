@@ -123,9 +123,10 @@ class TransformModel:
         check_frame(view, frame)
         attrs = {name: value for name, value in view.attrs.items() if name != "modality"}
         groups = {"/": xr.Dataset(attrs={**attrs, "model": self.name})}
+        similar, fields = self.similarity(view), frames_of(view, self.task.inputs, [frame])
         for target in self.task.targets:
-            coords = output_coordinates(self.card, view, target, self.similarity(view).size)
+            coords = output_coordinates(self.card, view, target, similar.size)
             name = target if target in LONGITUDINAL else plane_name(coords["z"])
-            images = dict(zip(self.task.outputs, self.estimate(view, [frame], target)[0], strict=True))
+            images = dict(zip(self.task.outputs, self.infer(similar, fields, target)[0], strict=True))
             groups[name] = label_view(name, images, coords).assign_coords(time=view.time.variable[frame], frame=frame)
         return xr.DataTree.from_dict(groups)
