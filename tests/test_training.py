@@ -11,11 +11,12 @@ import xarray as xr
 from torch.nn.utils import parameters_to_vector
 
 import jetviz
+from jetviz.analysis.ensemble import octave_energy
 from jetviz.cases.store import case_path, write_case
 from jetviz.cli import main
 from jetviz.figures import pages
 from jetviz.figures.view import View
-from jetviz.training import loop, movies, strategies
+from jetviz.training import loop, movies, muon, strategies
 from jetviz.training.runs import Run
 from jetviz.training.samples import Resize
 from jetviz.training.trainer import Trainer
@@ -46,6 +47,34 @@ def test_the_ensembles_loss_is_least_at_the_true_spread():
     truth, noise = torch.randn(8, 1, 64, 64).repeat(2, 1, 1, 1), torch.randn(16, 1, 64, 64)
     losses = [strategies.fair_crps(spread * noise - truth).mean() for spread in (0, 0.8, 1, 1.25)]
     assert np.argmin(losses) == 2
+
+
+def test_lost_detail_is_the_log_of_each_octaves_rms_ratio():
+    truth, state = np.random.default_rng(0).normal(size=(2, 1, 1, 40, 24)).cumsum(-2).astype(np.float32) * 10
+    ratios = np.divide(*(octave_energy(one, np.ones_like(one)) for one in (state, truth)))
+    loss = strategies.lost_detail(torch.from_numpy(state), torch.from_numpy(truth))
+    assert loss.item() == pytest.approx(abs(np.log(ratios)).mean() / 2, rel=0.15)
+    assert strategies.lost_detail(torch.from_numpy(truth / 2), torch.from_numpy(truth)) == pytest.approx(
+        np.log(2), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_muon_takes_the_steps_of_pytorchs(bfloat16, monkeypatch):
+    monkeypatch.setattr(muon, "has_fast_bfloat16", lambda device: bfloat16)
+    torch.manual_seed(0)
+    start = [torch.randn(shape) for shape in ((24, 96), (96, 24), (24, 96), (32, 32))]
+    ours, theirs = ([one.clone().requires_grad_() for one in start] for _ in range(2))
+    optimisers = (
+        muon.Muon(ours, 0.01, 0.1),
+        torch.optim.Muon(theirs, 0.01, 0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+    )
+    for _ in range(4):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert all((a - b).norm() < 0.06 * (b - first).norm() for a, b, first in zip(ours, theirs, start, strict=True))
 
 
 def movie_of(case, modality):
@@ -100,6 +129,14 @@ def test_training_learns_a_drift_and_others_start_from_it(tmp_path, small):
     assert tuned.card.history[-1]["slice@1"] < 0.8
 
 
+def test_a_head_grows_without_changing_its_forecast(tmp_path, small):
+    shallow = jetviz.train("new", tmp_path / "a.safetensors", **small, steps=20, refine=8)
+    options = {"start_from": tmp_path / "a.safetensors", "extra_blocks": 2, "learning_rate": 1e-12}
+    deep = jetviz.train("new", tmp_path / "b.safetensors", **small | options, steps=1)
+    assert len(deep.network.head.extra) == 2
+    xr.testing.assert_allclose(*(model.rollout(small["validation"], "slice", 5, 1) for model in (shallow, deep)))
+
+
 @pytest.mark.parametrize("recipe", ["single-step", "new", "projection-to-planes"])
 def test_a_killed_run_resumes_to_the_same_weights(recipe, tmp_path, small, monkeypatch):
     whole = jetviz.train(recipe, tmp_path / "whole.safetensors", **small, steps=5)
@@ -144,8 +181,8 @@ def test_two_processes_reach_the_weights_of_one(tmp_path, small):
     # In float32, Muon too, so that only the order of a sum can differ.
     script = tmp_path / "train.py"
     script.write_text(
-        "import sys, jetviz; from jetviz.training import trainer; trainer.has_fast_bfloat16 = lambda device: False\n"
-        "import torch; torch.Tensor.bfloat16 = torch.Tensor.float\n"
+        "import sys, jetviz; from jetviz.training import muon, trainer\n"
+        "trainer.has_fast_bfloat16 = muon.has_fast_bfloat16 = lambda device: False\n"
         f"jetviz.train('new', sys.argv[1], device='cpu', **{small | {'batch': 4, 'steps': 4, 'refine': 8}})"
     )
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]

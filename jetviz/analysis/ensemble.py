@@ -34,16 +34,18 @@ def spread(members: Frames) -> Frames:
     return members.std(0, ddof=1) * np.float32((1 + 1 / len(members)) ** 0.5)
 
 
-def octave_energy(images: Frames, mask: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """The sum of squares within `mask` of each octave of `(..., row, column)` images, as `(..., octave)`."""
-    rows, columns = images.shape[-2:]
-    # A cosine transform mirrors the image at its edges, so they add no false detail.
-    waves = fft.dctn(np.nan_to_num(images), axes=(-2, -1))
+def octave_bands(rows: int, columns: int) -> NDArray[np.bool_]:
+    """Which terms of an image's cosine transform lie in each octave, as `(octave, row, column)`."""
     wavenumber = np.hypot(np.arange(rows)[:, None] / rows, np.arange(columns) / columns) / 2
     edges = [1 / length for length in OCTAVES[:-1]] + [np.inf]
-    bands = (
-        fft.idctn(waves * ((low <= wavenumber) & (wavenumber < high)), axes=(-2, -1)) for low, high in pairwise(edges)
-    )
+    return np.stack([(low <= wavenumber) & (wavenumber < high) for low, high in pairwise(edges)])
+
+
+def octave_energy(images: Frames, mask: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The sum of squares within `mask` of each octave of `(..., row, column)` images, as `(..., octave)`."""
+    # A cosine transform mirrors the image at its edges, so they add no false detail.
+    waves = fft.dctn(np.nan_to_num(images), axes=(-2, -1))
+    bands = (fft.idctn(waves * band, axes=(-2, -1)) for band in octave_bands(*images.shape[-2:]))
     return np.stack([(band**2 * mask).sum((-2, -1), dtype=float) for band in bands], -1)
 
 

@@ -39,10 +39,15 @@ def workspace_access(request: Any) -> str:
     return UPLOAD if ipaddress.ip_address(request.remote_ip).is_loopback else shared
 
 
+def _model_shelf(name: str) -> str:
+    path = checkpoint_path(name)
+    return "models" if holds_predictions(path) or read_card(path)["task"] == ROLLOUT else "tasks"
+
+
 def _shelf_of(name: str) -> str:
     """The field of `Library` for a case, a checkpoint or a file of predictions."""
     if name.endswith(".safetensors"):
-        return "models" if read_card(checkpoint_path(name))["task"] == ROLLOUT else "tasks"
+        return _model_shelf(name)
     if is_predictions(case_path(name)):
         sources.forecaster(name)
         return "models"
@@ -73,10 +78,7 @@ class Library:
                 try:
                     if shelf == workspace.CASES:
                         sources.case(name)
-                    elif not holds_predictions(path := checkpoint_path(name)) and read_card(path)["task"] != ROLLOUT:
-                        shelves["tasks"] += (name,)
-                        continue
-                    shelves[shelf] += (name,)
+                    shelves[shelf if shelf == workspace.CASES else _model_shelf(name)] += (name,)
                 except JetvizError as error:
                     logging.getLogger(__name__).warning("Left out of the explorer: %s", error)
         return Library(**{shelf: tuple(dict.fromkeys(names)) for shelf, names in shelves.items()})

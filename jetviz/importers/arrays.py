@@ -12,6 +12,7 @@ import numpy as np
 from jetviz.errors import JetvizError, require_choice
 from jetviz.importers.frames import AXES, Field, Frame, Snapshot, check_size
 from jetviz.importers.layouts import Array, Cloud, Grid, Layout, as_grid
+from jetviz.importers.names import COORDINATE_UNITS, assign, role_of
 from jetviz.importers.options import ImportOptions, Question
 
 POINT, COMPONENT = "point", "component"
@@ -31,6 +32,17 @@ class Stored(NamedTuple):
 class Coordinate(NamedTuple):
     values: Array
     unit: str | None = None
+
+
+def coordinate_names(found: Collection[str], options: ImportOptions) -> dict[str, str]:
+    """Which of the names in a file are x, y, z and t. With no X beside it, a Y is a mass fraction."""
+    return assign([name for name in found if name != "Y" or "X" in found], COORDINATE_UNITS, options.fields)
+
+
+def stamped_time(attrs: Mapping[Any, Any]) -> dict[str, Coordinate]:
+    """The coordinate t, where an attribute holds it."""
+    stamps = [np.asarray(value) for name, value in attrs.items() if role_of(str(name)) == "t"]
+    return next(({"t": Coordinate(stamp)} for stamp in stamps if stamp.dtype.kind in "fiu"), {})
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from jetviz.cases.schema import FLOW_VARIABLES, PLANES
 from jetviz.errors import JetvizError
 from jetviz.files import ASSETS
 
-FORMAT_VERSION = 2
-"""Version 2 adds card fields, whose defaults describe every version 1 model."""
+FORMAT_VERSION = 3
+"""Each version adds card fields, whose defaults describe every earlier model."""
 MODEL_SOURCE = "trained by jetviz on its own simulations, not the paper's weights"
 PAPER_MODELS = ("single-step", "multi-step", "pushforward")
 ROLLOUT_MODELS = ("jetcast", *PAPER_MODELS)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -19,6 +20,13 @@ def pick_device(name: str | None = None) -> torch.device:
     if name is not None and name not in choices:
         raise JetvizError(f"This machine has no device '{name}'. Choose from: {', '.join(choices)}.")
     return torch.device(name or present[0])
+
+
+@cache
+def leave_one_core() -> None:
+    """torch's threads wait for one another, so a browser that takes the core of one of them stalls them all."""
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, torch.get_num_threads() - 1))
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

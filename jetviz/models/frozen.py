@@ -55,10 +55,10 @@ class _Block(nn.Module):
     def __init__(self, block: Any, dtype: torch.dtype) -> None:
         super().__init__()
         attention, self._shift, self._window = block.attention, block.shift, block.window
-        self._bias, scale, self._heads = attention.position_bias(), attention.scale(), attention.heads
-        self._scale = torch.stack([scale, torch.ones_like(scale)])[:, None]
+        self._bias, self._scale, self._heads = attention.position_bias(), attention.scale(), attention.heads
         block.to(dtype)
-        self._qkv = _Linear(attention.qkv.weight, attention.qkv_bias()).__call__
+        qkv_bias = torch.cat([attention.query_bias, torch.zeros_like(attention.query_bias), attention.value_bias])
+        self._qkv = _Linear(attention.qkv.weight, qkv_bias).__call__
         self._out = _Linear(attention.out.weight, attention.out.bias).__call__
         self._widen = _Linear(block.mlp[0].weight, block.mlp[0].bias, gelu=True).__call__
         self._narrow = _Linear(block.mlp[2].weight, block.mlp[2].bias).__call__
@@ -79,11 +79,11 @@ class _Block(nn.Module):
         tokens = tokens.reshape(batch, -1, width).index_select(1, order).view(-1, width)
         by_head, by_token = self._regroupings(len(tokens) // size, size, heads, tokens.device)
         qkv = self._qkv(tokens).view(-1, width // heads).index_select(0, by_head).float()
-        qkv = qkv.view(3, -1, heads, size, width // heads)
-        pair = qkv[:2]
-        pair.mul_(self._scale / torch.linalg.vector_norm(pair, dim=-1, keepdim=True).clamp_(min=1e-12))
-        query, key, value = qkv.view(3, -1, size, width // heads).unbind()
-        weights = torch.bmm(query, key.mT).view(batch, *bias.shape).add_(bias).softmax(-1)
+        query, key, value = qkv = qkv.view(3, -1, size, width // heads)
+        # Scaling the products touches less memory than making unit vectors would.
+        lengths = torch.linalg.vector_norm(qkv[:2], dim=-1).clamp_(min=1e-12).view(2, batch, -1, heads, size, 1)
+        logits = torch.bmm(query, key.mT).view(batch, -1, heads, size, size).mul_(self._scale / lengths[0])
+        weights = torch.addcdiv(bias, logits, lengths[1].mT).softmax(-1)
         mixed = torch.bmm(weights.view(-1, size, size), value).to(tokens.dtype)
         mixed = mixed.view(-1, width // heads).index_select(0, by_token).view(-1, width)
         tokens.add_(self._attention_norm(self._out(mixed)))

@@ -32,9 +32,9 @@ class Filter(nn.Module):
 class GatedBlock(nn.Module):
     """Advection multiplies a velocity by a gradient, so one set of filters gates another."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, gain: float = 0.3) -> None:
         super().__init__()
-        self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain=0.3)
+        self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain)
 
     def forward(self, features: Tensor) -> Tensor:
         both = self.spread(features)
@@ -63,6 +63,8 @@ class Head(nn.Module):
         self.stem = Filter(a.inputs, width, 5, gain=0.5)
         self.expand = nn.Linear(a.width, width * a.patch**2, bias=False)
         self.before, self.after = GatedBlock(width), GatedBlock(width)
+        # These start as the identity, so that a trained head can grow by them.
+        self.extra = nn.Sequential(*(GatedBlock(width, gain=0.0) for _ in range(a.extra_blocks)))
         self.out = Filter(width, a.outputs, 3, gain=0.0)
         if a.warp:
             self.displacement_out, self.carried = Filter(width, 2, 1, gain=0.0), Filter(a.outputs, width, 3, gain=0.5)
@@ -78,10 +80,10 @@ class Head(nn.Module):
             features = features + self.noise(noise)
         features = self.before(features)
         if not a.warp:
-            return self.out(self.after(features))
+            return self.out(self.extra(self.after(features)))
         carried = warp(images[:, -a.outputs :], self.displacement_out(features).float() * time_step[..., None, None])
         features = features + self.carried(carried)
-        return self.out(self.after(features)) + self.carried_gain * carried
+        return self.out(self.extra(self.after(features))) + self.carried_gain * carried
 
 
 class Jetcast(SwinUNet):

@@ -59,7 +59,8 @@ class Radiograph(Forecaster):
         if target == "projection":
             return projections
         model = self._to_slice if target == "slice" else self._to_planes
-        similar = model.similarity(self._completed(source, 0, 1))
+        # Only the geometry matters here, so rho stands in for the velocities.
+        similar = model.similarity(source.assign(dict.fromkeys(model.task.inputs, source.rho)))
         return (_non_negative(model.infer(similar, one[:, : len(model.task.inputs)], target)) for one in projections)
 
     def steps(self, view: xr.Dataset, starts: Sequence[int], stride: int) -> Iterator[Frames]:

@@ -55,20 +55,17 @@ class WindowAttention(nn.Module):
     def position_bias(self) -> Tensor:
         return 16 * self.position(self.offsets).float().sigmoid().permute(2, 0, 1)
 
-    def qkv_bias(self) -> Tensor:
-        return torch.cat([self.query_bias, torch.zeros_like(self.query_bias), self.value_bias])
-
     def scale(self) -> Tensor:
         return self.log_scale.clamp(max=math.log(100)).exp()
 
     def forward(self, windows: Tensor, mask: Tensor | None) -> Tensor:
-        bias, qkv_bias = self.position_bias(), self.qkv_bias()
-        qkv = F.linear(windows, self.qkv.weight, qkv_bias).unflatten(-1, (3, self.heads, -1))
-        query, key, value = qkv.permute(3, 0, 1, 4, 2, 5).unbind()
-        scale = self.scale()
-        logits = F.normalize(query, dim=-1) @ F.normalize(key, dim=-1).mT * scale + (
-            bias if mask is None else bias + mask
+        # Apart, the three need no stacking of their gradients, which a compiled graph does slowly.
+        query, key, value = (
+            F.linear(windows, weight, bias).unflatten(-1, (self.heads, -1)).transpose(2, 3)
+            for weight, bias in zip(self.qkv.weight.chunk(3), (self.query_bias, None, self.value_bias), strict=True)
         )
+        bias = self.position_bias() if mask is None else self.position_bias() + mask
+        logits = F.normalize(query, dim=-1) @ F.normalize(key, dim=-1).mT * self.scale() + bias
         return self.out((logits.softmax(-1).to(value.dtype) @ value).transpose(2, 3).flatten(3))
 
 

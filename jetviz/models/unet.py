@@ -27,6 +27,8 @@ class Architecture:
     warp: bool = False
     refine: int = 0
     """The channels of jetcast's head, which works on single pixels. Without it the network is the paper's."""
+    extra_blocks: int = 0
+    """The head's gated blocks after its first two."""
     noise: int = 0
     """The channels of noise that tell one member of an ensemble from another."""
 

@@ -48,9 +48,13 @@ class Recipe:
     frames: int = 1
     warp: bool = False
     refine: int = 0
+    extra_blocks: int = 0
+    """A model that starts from one with fewer grows by them."""
     chains: tuple[int, ...] = (1,)
     """For each place in the batch in turn, over how many training steps one rollout goes on.
     So a model meets its own late mistakes, at no extra cost."""
+    lasting_weight: float = 0.5
+    """The weight of what a chained rollout must keep: a forecast its mass, and an ensemble its detail."""
     stride_shares: tuple[float, float, float] = (0.72, 0.18, 0.1)
     """How often the stride is 1, 2 and 4."""
     lone_frame_share: float = 0.06
@@ -128,6 +132,19 @@ RECIPES["jetcast"] = Recipe(
     les_share=0.96,
     slice_share=0.68,
     weight_decay=0.03,
+)
+RECIPES["jetcast-deep"] = replace(
+    RECIPES["jetcast"],
+    start_from="jetcast",
+    extra_blocks=3,
+    steps=8000,
+    learning_rate=3.5e-3,
+    stride_shares=(0.91, 0.055, 0.035),
+    lone_frame_share=0.035,
+    resize_share=0.04,
+    slice_share=0.6,
+    steps_per_planes=32,
+    seed=1,
 )
 RECIPES["jetcast-unrolled"] = replace(
     RECIPES["jetcast"],

@@ -38,10 +38,13 @@ def _architecture(recipe: Recipe, channels: int, parent: Model | None) -> Archit
             raise JetvizError("An ensemble starts from a model like jetcast. Give --start-from.")
         return replace(parent.card.architecture, noise=ENSEMBLE_NOISE)
     if parent:
-        return parent.card.architecture
+        inherited = parent.card.architecture
+        return replace(inherited, extra_blocks=max(inherited.extra_blocks, recipe.extra_blocks))
     source = len(MODALITIES) + (4 if recipe.frames == 1 else 1)
     backbone = Architecture(recipe.frames * channels, channels, source, True, recipe.width, recipe.head_width)
-    return replace(backbone, frames=recipe.frames, warp=recipe.warp, refine=recipe.refine)
+    return replace(
+        backbone, frames=recipe.frames, warp=recipe.warp, refine=recipe.refine, extra_blocks=recipe.extra_blocks
+    )
 
 
 class RolloutObjective:
@@ -89,7 +92,7 @@ class RolloutObjective:
             last, truth, gain = pair[:, 1], frames[:, -1], weight[:, -1]
             drift = strategies.mass_drift(((first - frames[:, :2])[:, 1] * gain)[:, 0], ((last - truth) * gain)[:, 0])
             extra = strategies.lost_detail(last * gain, truth * gain) if members > 1 else (drift * (taken > 0)).mean()
-            loss = loss + extra / 2
+            loss = loss + recipe.lasting_weight * extra
         return loss
 
     def loss(self, network: SwinUNet, step: int, places: range, device: torch.device) -> Tensor:

@@ -11,7 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from jetviz.analysis.ensemble import octave_bands
+
 Penalty = Callable[[Tensor], Tensor]
+FAINTEST = 0.01
+"""Detail below this share of persistence's error does not count."""
 
 
 def multi_step(states: Iterator[Tensor], truth: Tensor, weight: Tensor, penalty: Penalty) -> Tensor:
@@ -57,15 +61,17 @@ def mass_drift(first: Tensor, last: Tensor) -> Tensor:
     return (last - first).nan_to_num().mean((-2, -1)).abs()
 
 
-def _band_amplitudes(images: Tensor) -> Tensor:
-    amplitudes = []
-    for _ in range(4):
-        smooth = F.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
-        amplitudes.append(((images - smooth).square().mean((2, 3)) + 1e-6).sqrt())
-        images = smooth[..., ::2, ::2]
-    return torch.stack(amplitudes)
+def _log_octave_rms(images: Tensor) -> Tensor:
+    rows, columns = images.shape[-2:]
+    # The Fourier transform of an image among its mirror images is its cosine transform, but for phases.
+    for axis in (-2, -1):
+        images = torch.cat([images, images.flip(axis)], axis)
+    waves = torch.view_as_real(torch.fft.rfft2(images, norm="forward")[..., :rows, :columns])
+    bands = torch.from_numpy(octave_bands(rows, columns)).to(images.device)
+    return (4 * (waves.square().sum(-1)[..., None, :, :] * bands).sum((-2, -1)) + FAINTEST**2).log() / 2
 
 
 def lost_detail(state: Tensor, truth: Tensor) -> Tensor:
-    """How far the rms in each of four octaves lies from the truth's. The CRPS alone lets members fade."""
-    return (_band_amplitudes(state.nan_to_num()) - _band_amplitudes(truth.nan_to_num())).abs().mean()
+    """By what factor the rms in each octave differs from the truth's. The CRPS alone lets members fade."""
+    state, truth = (_log_octave_rms(one.masked_fill(state.isnan() | truth.isnan(), 0)) for one in (state, truth))
+    return (state - truth).abs().mean()

@@ -22,6 +22,7 @@ from jetviz.models.loading import ENSEMBLE, Model, load_model
 from jetviz.models.rollout import RolloutModel
 from jetviz.models.similarity import Similarity
 from jetviz.models.unet import SwinUNet
+from jetviz.training.muon import Muon
 from jetviz.training.recipes import VALIDATION_RUN, Recipe
 from jetviz.training.rollouts import RolloutObjective
 from jetviz.training.runs import holds_out_frames, training_runs, validation_case
@@ -115,7 +116,7 @@ class Trainer:
             groups[parameter.ndim == 2 and not outer].append(parameter)
         rate, decay = self.recipe.learning_rate, self.recipe.weight_decay
         return [
-            torch.optim.Muon(groups[True], rate, decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+            Muon(groups[True], rate, decay),
             torch.optim.AdamW(groups[False], rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
         ]
 
@@ -132,9 +133,9 @@ class Trainer:
             torch.manual_seed(self.recipe.seed)
             network = build_network(self.objective.card.architecture)
         if parent:
-            # An ensemble goes on from its parent's, or else adds new weights for its noise.
-            grown = network.architecture.noise and getattr(parent, "ensemble", None)
-            network.load_state_dict((grown or parent.network).state_dict(), strict=not network.architecture.noise)
+            # An ensemble goes on from its parent's. Weights that the parent lacks, as for noise, start new.
+            start = (network.architecture.noise and getattr(parent, "ensemble", None)) or parent.network
+            network.load_state_dict(start.state_dict(), strict=start.architecture == network.architecture)
         return network
 
     def _check_validation_case(self) -> None:
@@ -182,7 +183,8 @@ class Trainer:
             )
             forecast, ensemble = parent.network, self.network
         elif isinstance(parent, RolloutModel) and tuple(parent.card.recipe["cases"]) == self.recipe.cases:
-            ensemble = None if self.recipe.renormalise else parent.ensemble
+            alike = parent.card.architecture == card.architecture and not self.recipe.renormalise
+            ensemble = parent.ensemble if alike else None
         members = {ENSEMBLE + name: one for name, one in ensemble.state_dict().items()} if ensemble else {}
         return card, forecast.state_dict() | members | self.objective.extras
 

@@ -70,11 +70,10 @@ def panels(view: View) -> Panels:
     task, rows = model.task, []
     source = sources.clip(view.case, task.source)
     check_frame(source.view, frame)
+    scored = [target for target in task.targets if _has_truth(model, source, target)]
+    unscored = _unscored_rows(model, source, frame) if len(scored) < len(task.targets) else {}
     for target in task.targets:
-        if _has_truth(model, source, target):
-            found = _scored_rows(model, sources.clip(view.case, target), frame)
-        else:
-            found = _unscored_rows(model, source, frame)[target]
+        found = _scored_rows(model, sources.clip(view.case, target), frame) if target in scored else unscored[target]
         for variable, (label, images) in zip(task.outputs, found, strict=True):
             given = variable if variable in task.inputs else task.inputs[0]
             rows.append(Row(label, [source.image(given, source.frame(given, frame)), *images]))

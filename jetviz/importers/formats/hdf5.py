@@ -1,5 +1,6 @@
 """HDF5 files. Those with a known layout go to their own reader; in a plain one, axes are told by their lengths."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import permutations
@@ -11,7 +12,7 @@ import numpy as np
 
 from jetviz.cases.store import check_self_contained
 from jetviz.errors import JetvizError
-from jetviz.importers import arrays, names
+from jetviz.importers import arrays
 from jetviz.importers.formats import converge, netcdf, numbers_in, well
 from jetviz.importers.frames import AXES, Snapshot
 from jetviz.importers.options import ImportOptions
@@ -50,16 +51,10 @@ def _dims(shape: tuple[int, ...], coordinates: Mapping[str, arrays.Coordinate], 
 def _plain_group(
     path: Path, datasets: Mapping[str, Any], attrs: Mapping[str, Any], options: ImportOptions
 ) -> list[Snapshot]:
-    # A field called Y is a mass fraction.
-    chosen = names.assign(
-        [name for name in datasets if name != "Y" or "X" in datasets], names.COORDINATE_UNITS, options.fields
-    )
-    coordinates = {
+    chosen = arrays.coordinate_names(datasets, options)
+    coordinates = arrays.stamped_time(attrs) | {
         role: arrays.Coordinate(np.asarray(datasets[name]), _unit(datasets[name])) for role, name in chosen.items()
     }
-    stamps = [np.asarray(value) for name, value in attrs.items() if names.role_of(name) == "t"]
-    if "t" not in coordinates and stamps and stamps[0].dtype.kind in "fiu":
-        coordinates["t"] = arrays.Coordinate(stamps[0])
     stored = {
         name: arrays.Stored(_dims(one.shape, coordinates, "t-coordinate" in datasets), one.shape, _unit(one))
         for name, one in datasets.items()
@@ -81,19 +76,16 @@ def _plain(path: Path, file: h5py.File, options: ImportOptions) -> list[Snapshot
             groups.setdefault(item.parent.name, {})[name.rsplit("/", 1)[-1]] = item
 
     file.visititems(collect)
-    contents = [sorted(group) for group in groups.values()]
-    frames = sorted(
-        (name for name, group in groups.items() if contents.count(sorted(group)) > 1),
-        key=lambda name: numbers_in(Path(name + ".x")),
-    )
-    shared: dict[str, Any] = {}
+    contents = Counter(map(frozenset, groups.values()))
+    frames, shared = list[str](), dict[str, Any]()
     for name, group in groups.items():
-        if name not in frames:
-            if repeated := set(shared) & set(group):
-                raise JetvizError(
-                    f"{path.name} has {min(repeated)} in several groups that are not frames of one series."
-                )
+        if contents[frozenset(group)] > 1:
+            frames.append(name)
+        elif repeated := set(shared) & set(group):
+            raise JetvizError(f"{path.name} has {min(repeated)} in several groups that are not frames of one series.")
+        else:
             shared |= group
+    frames.sort(key=lambda name: numbers_in(Path(name + ".x")))
     if not frames:
         return _plain_group(path, shared, file.attrs, options)
     return [one for name in frames for one in _plain_group(path, shared | groups[name], file[name].attrs, options)]

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import xarray as xr
 
 from jetviz.importers import arrays, names
@@ -27,14 +26,9 @@ def read_file(path: Path, engine: Engine, options: ImportOptions) -> list[Snapsh
     with xr.open_dataset(path, engine=engine, decode_times=False, decode_timedelta=False) as dataset:
         variables = {str(name): one for name, one in dataset.variables.items() if one.dtype.kind in "fiu"}
         widest = max((one.ndim for one in variables.values()), default=0)
-        # A field called Y is a mass fraction.
-        candidates = [name for name in variables if name != "Y" or "X" in variables]
-        chosen = names.assign(
-            dict.fromkeys([*candidates, *(n for n in map(str, dataset.dims) if n in (options.fields or {}).values())]),
-            names.COORDINATE_UNITS,
-            options.fields,
-        )
-        coordinates = {
+        named_dims = [name for name in map(str, dataset.dims) if name in (options.fields or {}).values()]
+        chosen = arrays.coordinate_names(dict.fromkeys([*variables, *named_dims]), options)
+        coordinates = arrays.stamped_time(dataset.attrs) | {
             role: arrays.Coordinate(variables[name].values, variables[name].attrs.get("units"))
             for role, name in chosen.items()
             if name in variables
@@ -60,13 +54,6 @@ def read_file(path: Path, engine: Engine, options: ImportOptions) -> list[Snapsh
             and name not in dataset.coords
             and _is_field([roles[dim] for dim in one.dims], widest)
         }
-        stamps = [
-            value
-            for name, value in dataset.attrs.items()
-            if names.role_of(str(name)) == "t" and np.issubdtype(np.asarray(value).dtype, np.number)
-        ]
-    if stamps and "t" not in coordinates:
-        coordinates["t"] = arrays.Coordinate(np.asarray(stamps[0]))
     return arrays.snapshots(path, partial(_open, path, engine), stored, coordinates, options)
 
 
