@@ -12,6 +12,7 @@ from torch.nn.utils import parameters_to_vector
 
 import jetviz
 from jetviz.analysis.ensemble import octave_energy
+from jetviz.cases.schema import JET_THRESHOLD
 from jetviz.cases.store import case_path, write_case
 from jetviz.cli import main
 from jetviz.figures import pages
@@ -49,14 +50,12 @@ def test_the_ensembles_loss_is_least_at_the_true_spread():
     assert np.argmin(losses) == 2
 
 
-def test_lost_detail_is_the_log_of_each_octaves_rms_ratio():
+def test_lost_detail_compares_each_octaves_energy():
     truth, state = np.random.default_rng(0).normal(size=(2, 1, 1, 40, 24)).cumsum(-2).astype(np.float32) * 10
-    ratios = np.divide(*(octave_energy(one, np.ones_like(one)) for one in (state, truth)))
+    jet = abs(truth[0, 0]) > JET_THRESHOLD * abs(truth).max()
+    ratios = np.divide(*(octave_energy(one, jet) for one in (truth, state)))
     loss = strategies.lost_detail(torch.from_numpy(state), torch.from_numpy(truth))
-    assert loss.item() == pytest.approx(abs(np.log(ratios)).mean() / 2, rel=0.15)
-    assert strategies.lost_detail(torch.from_numpy(truth / 2), torch.from_numpy(truth)) == pytest.approx(
-        np.log(2), rel=1e-3
-    )
+    assert loss.item() == pytest.approx((ratios - 1 - np.log(ratios)).mean(), rel=1e-2)
 
 
 @pytest.mark.parametrize("bfloat16", [False, True])

@@ -97,6 +97,11 @@ class Recipe:
             raise JetvizError(f"The seed must be 0 or more, not {self.seed}.")
 
     @property
+    def members(self) -> int:
+        """How many rollouts each sample takes."""
+        return 2 if self.objective == ENSEMBLE else 1
+
+    @property
     def head_width(self) -> int:
         return 16 if self.width % 20 else 20
 

@@ -73,7 +73,7 @@ class RolloutObjective:
         device: torch.device,
         chained: bool,
     ) -> Tensor:
-        recipe, members = self._recipe, 2 if self._recipe.objective == ENSEMBLE else 1
+        recipe, members = self._recipe, self._recipe.members
         chains = [recipe.chains[place % len(recipe.chains)] if chained else 1 for place in places]
         samples = (self._samples.take(self.card, modalities, step, *one) for one in zip(places, chains, strict=True))
         frames, noise, *rest = stack_samples(samples, device)

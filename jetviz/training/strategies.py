@@ -7,15 +7,18 @@ A missing true value adds no loss.
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+import numpy as np
 import torch
+from scipy import fft
 from torch import Tensor
 from torch.nn import functional as F
 
 from jetviz.analysis.ensemble import octave_bands
+from jetviz.cases.schema import JET_THRESHOLD
 
 Penalty = Callable[[Tensor], Tensor]
-FAINTEST = 0.01
-"""Detail below this share of persistence's error does not count."""
+FAINTEST = 0.1
+"""Detail below this share of persistence's error counts for little."""
 
 
 def multi_step(states: Iterator[Tensor], truth: Tensor, weight: Tensor, penalty: Penalty) -> Tensor:
@@ -61,17 +64,22 @@ def mass_drift(first: Tensor, last: Tensor) -> Tensor:
     return (last - first).nan_to_num().mean((-2, -1)).abs()
 
 
-def _log_octave_rms(images: Tensor) -> Tensor:
-    rows, columns = images.shape[-2:]
-    # The Fourier transform of an image among its mirror images is its cosine transform, but for phases.
-    for axis in (-2, -1):
-        images = torch.cat([images, images.flip(axis)], axis)
-    waves = torch.view_as_real(torch.fft.rfft2(images, norm="forward")[..., :rows, :columns])
-    bands = torch.from_numpy(octave_bands(rows, columns)).to(images.device)
-    return (4 * (waves.square().sum(-1)[..., None, :, :] * bands).sum((-2, -1)) + FAINTEST**2).log() / 2
+def _octave_energy(images: Tensor, mask: Tensor) -> Tensor:
+    """As `analysis.ensemble.octave_energy` has it, but with gradients."""
+    shape = images.shape[-2:]
+    down, across = (images.new_tensor(fft.dct(np.eye(size), axis=0, norm="ortho")) for size in shape)
+    with torch.autocast(images.device.type, enabled=False):
+        bands = down.T @ ((down @ images @ across.T)[:, :, None] * images.new_tensor(octave_bands(*shape))) @ across
+    return (bands.square() * mask[:, :, None]).mean((-2, -1)) + FAINTEST**2
 
 
 def lost_detail(state: Tensor, truth: Tensor) -> Tensor:
-    """By what factor the rms in each octave differs from the truth's. The CRPS alone lets members fade."""
-    state, truth = (_log_octave_rms(one.masked_fill(state.isnan() | truth.isnan(), 0)) for one in (state, truth))
-    return (state - truth).abs().mean()
+    """How far each octave's energy inside the jet lies from the truth's. The CRPS alone lets members fade.
+
+    It is the Itakura-Saito divergence, which is least at the truth's mean energy. A difference of logs would aim lower.
+    """
+    state, truth = (one.masked_fill(state.isnan() | truth.isnan(), 0) for one in (state, truth))
+    first = truth[:, :1].abs()
+    jet = first > JET_THRESHOLD * first.amax((2, 3), keepdim=True)
+    ratio = _octave_energy(truth, jet) / _octave_energy(state, jet)
+    return (ratio - 1 - ratio.log()).mean()

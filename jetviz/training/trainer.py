@@ -99,7 +99,7 @@ class Trainer:
 
         self.network = self._starting_network(self._parent).to(device)
         self.optimisers = self._make_optimisers()
-        if recipe.steps * recipe.batch * recipe.unroll >= SAMPLES_WORTH_COMPILING and device.type != "mps":
+        if recipe.steps * recipe.batch * recipe.unroll * recipe.members >= SAMPLES_WORTH_COMPILING and device.type != "mps":
             self.compile()
         self._loss: nn.Module = _Loss(self.network, self.objective, device)
         if distributed.is_initialized():
