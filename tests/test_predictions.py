@@ -32,6 +32,10 @@ def test_they_are_scored_like_any_model(write):
     assert table.role[0] == "training unknown"
 
 
+def test_only_the_modalities_that_they_hold_are_scored(write):
+    assert jetviz.evaluate(write()).modality.tolist() == ["slice"]
+
+
 def test_they_appear_on_every_page_of_forecasts(write):
     path = write()
     for page in ("rollout", "compare", "skill", "scorecard", "jet", "blur"):

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import accumulate, repeat
 
 import numpy as np
@@ -18,9 +19,10 @@ from jetviz.cli import main
 from jetviz.figures import pages
 from jetviz.figures.view import View
 from jetviz.training import loop, movies, muon, strategies
+from jetviz.training.recipes import RECIPES
 from jetviz.training.runs import Run
 from jetviz.training.samples import Resize
-from jetviz.training.trainer import Trainer
+from jetviz.training.trainer import MOST_OVERFLOWS, Trainer
 from jetviz.training.transforms import euclidean_loss
 
 from .conftest import drifting_case
@@ -126,6 +128,23 @@ def test_training_learns_a_drift_and_others_start_from_it(tmp_path, small):
         "pushforward", tmp_path / "b.safetensors", **small, steps=2, start_from=str(tmp_path / "a.safetensors")
     )
     assert tuned.card.history[-1]["slice@1"] < 0.8
+
+
+def test_a_model_of_one_modality_is_scored_on_that(tmp_path, small):
+    model = jetviz.train("new", tmp_path / "a.safetensors", **small, steps=1, refine=8, modalities="projection")
+    assert jetviz.evaluate(model, small["validation"]).modality.tolist() == ["projection"]
+    assert list(jetviz.predict(model, small["validation"], tmp_path / "p.nc", start=2).children) == ["projection"]
+
+
+def test_an_overflowing_gradient_costs_one_step_unless_it_lasts(small):
+    trainer = Trainer(replace(RECIPES["new"], **small, refine=8), torch.device("cpu"))
+    before = parameters_to_vector(trainer.network.parameters())
+    trainer.network.head.out.bias.register_hook(lambda gradient: gradient * torch.inf)
+    trainer.step()
+    assert torch.equal(parameters_to_vector(trainer.network.parameters()), before)
+    with pytest.raises(jetviz.JetvizError, match="diverged"):
+        for _ in range(MOST_OVERFLOWS):
+            trainer.step()
 
 
 def test_a_head_grows_without_changing_its_forecast(tmp_path, small):

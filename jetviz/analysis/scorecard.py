@@ -102,8 +102,8 @@ def evaluate(
         if isinstance(model, TransformModel):
             scores = _transform_rows(model, case)
         elif members is None:
-            scores = _rollout_rows(model, case, modalities or list(case.children), horizons)
+            scores = _rollout_rows(model, case, modalities or model.modalities(case), horizons)
         else:
-            scores = _ensemble_rows(model, case, modalities or list(case.children), horizons, members, seed)
+            scores = _ensemble_rows(model, case, modalities or model.modalities(case), horizons, members, seed)
         rows += [{"case": name, "role": role(model, case), "model": model.name, **row} for row in scores]
     return pd.DataFrame(rows)

@@ -102,7 +102,7 @@ def build_parser() -> argparse.ArgumentParser:
         "model", help=f"a checkpoint's path, persistence, {RADIOGRAPH}, or one of: {', '.join(SHIPPED_MODELS)}"
     )
     sub.add_argument("case", help="a name or a path")
-    sub.add_argument("--modality", help="for a rollout; default: every modality")
+    sub.add_argument("--modality", help="for a rollout; default: every one that the model knows")
     sub.add_argument("--members", type=int, help="predict an ensemble of this many")
     sub.add_argument("--seed", type=int, help=FIELDS["seed"].metadata["help"])
     for name in ("start", "horizon", "stride"):

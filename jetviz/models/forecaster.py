@@ -21,6 +21,15 @@ class Forecaster(ABC):
     name: str
     has_ensemble = False
 
+    def covers(self, view: xr.Dataset) -> bool:
+        """Whether it is meant for this kind of view. It may still refuse this one."""
+        return True
+
+    def modalities(self, case: xr.DataTree) -> list[str]:
+        """Those of the case that it covers. If there are none, all: the first then gives the reason."""
+        names = list(case.children)
+        return [name for name in names if self.covers(view_of(case, name, preload=False))] or names
+
     def variables(self, view: xr.Dataset) -> tuple[str, ...]:
         """The fields of `view` that it predicts."""
         return flow_variables(view)

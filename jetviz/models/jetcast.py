@@ -8,6 +8,8 @@ from jetviz.models.unet import Architecture, SwinUNet, gather
 
 NOISE_GAIN = 0.02
 """New noise weights start this small, so that an ensemble starts near the model that it grows from."""
+LARGEST_FEATURE = 8.0
+"""About twenty times the rms of the head's features."""
 
 
 class Filter(nn.Module):
@@ -36,10 +38,24 @@ class GatedBlock(nn.Module):
         super().__init__()
         self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def change(self, features: Tensor) -> Tensor:
         both = self.spread(features)
         # On a strided half alone, the activation would not be vectorised.
-        return features + self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
+        return self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.change(features)
+
+
+class ExtraBlock(GatedBlock):
+    """It starts as the identity, so that a trained head can grow by it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, gain=0.0)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Each block squares its input, so a rare large value would overflow in a row of them.
+        return features + self.change(features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE))
 
 
 def warp(images: Tensor, displacement: Tensor) -> Tensor:
@@ -63,8 +79,7 @@ class Head(nn.Module):
         self.stem = Filter(a.inputs, width, 5, gain=0.5)
         self.expand = nn.Linear(a.width, width * a.patch**2, bias=False)
         self.before, self.after = GatedBlock(width), GatedBlock(width)
-        # These start as the identity, so that a trained head can grow by them.
-        self.extra = nn.Sequential(*(GatedBlock(width, gain=0.0) for _ in range(a.extra_blocks)))
+        self.extra = nn.Sequential(*(ExtraBlock(width) for _ in range(a.extra_blocks)))
         self.out = Filter(width, a.outputs, 3, gain=0.0)
         if a.warp:
             self.displacement_out, self.carried = Filter(width, 2, 1, gain=0.0), Filter(a.outputs, width, 3, gain=0.5)

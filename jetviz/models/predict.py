@@ -31,7 +31,7 @@ def predict(
 ) -> xr.DataTree:
     """Write a model's output in float32, with a group for each modality, and return it.
 
-    A rollout model predicts `modality`, or every modality of the case, as an ensemble if `members` is
+    A rollout model predicts `modality`, or each of the case's that it knows, as an ensemble if `members` is
     given. A transform infers its outputs at the frame `start`.
     """
     path, found, case = output_path(output, overwrite), as_model(model), open_case(case)
@@ -40,7 +40,7 @@ def predict(
     elif isinstance(found, Radiograph) and not modality and members is None:
         result = found.forecast(case, start, horizon, stride)
     else:
-        modalities = [modality] if modality else list(case.children)
+        modalities = [modality] if modality else found.modalities(case)
         groups = {name: found.rollout(case, name, start, horizon, stride, members, seed) for name in modalities}
         result = xr.DataTree.from_dict({"/": xr.Dataset(attrs={**case.attrs, "model": found.name}), **groups})
     write_bytes(path, result.to_netcdf(engine="h5netcdf"))

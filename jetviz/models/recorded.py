@@ -27,6 +27,9 @@ class Recorded(Forecaster):
             raise JetvizError(f"{path.name} needs a group for each modality, and a `case` attribute. {LAYOUT}")
         self._case = str(case)
 
+    def covers(self, view: xr.Dataset) -> bool:
+        return view.attrs["modality"] in self._tree.children
+
     def _fields(self, view: xr.Dataset) -> xr.Dataset:
         modality = view.attrs["modality"]
         if self._case != view.attrs["name"] or modality not in self._tree.children:

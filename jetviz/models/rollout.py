@@ -80,7 +80,14 @@ class RolloutModel(Forecaster):
 
     @cached_property
     def _frozen_ensemble(self) -> Network:
-        return freeze(self.ensemble or self.network)
+        assert self.ensemble is not None
+        return freeze(self.ensemble)
+
+    def covers(self, view: xr.Dataset) -> bool:
+        try:
+            return bool(self.variables(view))
+        except JetvizError:
+            return False
 
     def variables(self, view: xr.Dataset) -> tuple[str, ...]:
         return predicted_variables(self.card, view)

@@ -5,6 +5,7 @@ That one always works in bfloat16, which takes seconds a step on a processor wit
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -17,13 +18,12 @@ QUINTIC = 3.4445, -4.7750, 2.0315
 
 def _iterate(wide: Tensor, count: int) -> Tensor:
     """Newton-Schulz steps, worked out on the small Gram matrix and applied to the `wide` matrices once."""
-    gram, product = wide @ wide.mT, None
+    gram, factors = wide @ wide.mT, []
     for left in reversed(range(count)):
-        factor = torch.baddbmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2])
+        factors.append(factor := torch.baddbmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2]))
         factor.diagonal(0, 1, 2).add_(QUINTIC[0])
-        product = factor if product is None else factor @ product
         gram = factor @ gram @ factor if left else gram
-    return product @ wide
+    return reduce(lambda product, factor: factor @ product, factors) @ wide
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

@@ -152,42 +152,30 @@ RECIPES["jetcast-deep"] = replace(
     seed=1,
 )
 RECIPES["jetcast-unrolled"] = replace(
-    RECIPES["jetcast"],
+    RECIPES["jetcast-deep"],
     objective="multi-step",
-    start_from="jetcast",
-    steps=1200,
+    extra_blocks=0,
+    steps=1152,
     batch=8,
-    learning_rate=8e-4,
-    slice_share=0.6,
-    steps_per_planes=8,
-    unroll=4,
-    chains=(1, 1, 1, 2, 3, 6, 24, 48),
+    learning_rate=6e-4,
+    unroll=5,
+    chains=(1, 1, 1, 2, 3, 6, 18, 36),
+    stored_view_share=0.35,
+    steps_per_planes=6,
+    seed=2,
 )
 RECIPES["jetcast-ensemble"] = replace(
     RECIPES["jetcast-unrolled"],
     objective=ENSEMBLE,
-    steps=1080,
-    steps_per_planes=16,
+    steps=1520,
     batch=4,
-    learning_rate=1.5e-3,
-    slice_share=0.5,
-    chains=(1, 3, 6, 12),
-)
-RECIPES["jetcast-polish"] = replace(
-    RECIPES["jetcast-unrolled"],
-    steps=864,
-    learning_rate=3e-4,
-    unroll=5,
-    chains=(1, 1, 1, 1, 1, 4, 18, 36),
-    stride_shares=(0.92, 0.05, 0.03),
-    lone_frame_share=0.03,
-    resize_share=0.04,
-    slice_share=0.7,
-    steps_per_planes=16,
-    seed=1,
-)
-RECIPES["jetcast-ensemble-polish"] = replace(
-    RECIPES["jetcast-polish"], objective=ENSEMBLE, steps=504, batch=4, chains=(1, 1, 2, 4), slice_share=0.6, seed=2
+    learning_rate=7e-4,
+    chains=(1, 2, 4, 8),
+    lasting_weight=0.45,
+    stored_view_share=0.6,
+    slice_share=0.48,
+    steps_per_planes=12,
+    seed=3,
 )
 
 # Nothing is known of a user's flow, so it is neither mirrored nor resized.

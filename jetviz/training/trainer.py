@@ -31,6 +31,8 @@ from jetviz.training.transforms import TransformObjective
 Objective = RolloutObjective | TransformObjective
 
 SAMPLES_WORTH_COMPILING = 9000
+MOST_OVERFLOWS = 10
+"""How many steps in a row may have no finite gradient."""
 
 
 def schedule(step: int, steps: int) -> float:
@@ -99,12 +101,16 @@ class Trainer:
 
         self.network = self._starting_network(self._parent).to(device)
         self.optimisers = self._make_optimisers()
-        if recipe.steps * recipe.batch * recipe.unroll * recipe.members >= SAMPLES_WORTH_COMPILING and device.type != "mps":
+        if (
+            recipe.steps * recipe.batch * recipe.unroll * recipe.members >= SAMPLES_WORTH_COMPILING
+            and device.type != "mps"
+        ):
             self.compile()
         self._loss: nn.Module = _Loss(self.network, self.objective, device)
         if distributed.is_initialized():
             self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)
         self._parts: list[Any] = [self.network, *self.optimisers]
+        self._overflows = 0
         self.losses: list[float] = []
         self.history: list[dict[str, Any]] = []
 
@@ -154,15 +160,19 @@ class Trainer:
         recipe, step = self.recipe, len(self.losses)
         loss = self._loss(step, self._places)
         loss.backward()
-        if not nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite():
-            raise JetvizError(f"Training diverged at step {step}. Lower the learning rate.")
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * schedule(step, recipe.steps)
-            optimiser.step()
-            optimiser.zero_grad()
         if distributed.is_initialized():
             loss = loss.detach() / distributed.get_world_size()
             distributed.all_reduce(loss)
+        # One rollout that blows up can overflow the gradient. That costs its step, and not the run.
+        sound = nn.utils.clip_grad_norm_(self.network.parameters(), 1.0).isfinite()
+        self._overflows = 0 if sound else self._overflows + 1
+        if self._overflows > MOST_OVERFLOWS or not loss.isfinite():
+            raise JetvizError(f"Training diverged at step {step}. Lower the learning rate.")
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = recipe.learning_rate * schedule(step, recipe.steps)
+            if sound:
+                optimiser.step()
+            optimiser.zero_grad()
         self.losses.append(loss.item())
 
     def validate(self) -> dict[str, Any]:
