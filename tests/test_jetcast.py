@@ -102,15 +102,8 @@ def scores(held_out):
 MISSED = pytest.mark.xfail(strict=True, reason="a known miss: see the limits in docs/jetcast.md")
 
 
-@pytest.mark.parametrize(
-    ("modality", "score", "ceiling"),
-    [
-        ("slice", "ratio@1", 0.16),
-        ("projection", "ratio@1", 0.16),
-        pytest.param("slice", "ratio@5", 0.27, marks=MISSED),
-        ("projection", "ratio@5", 0.27),
-    ],
-)
+@pytest.mark.parametrize("modality", LONGITUDINAL)
+@pytest.mark.parametrize(("score", "ceiling"), [("ratio@1", 0.16), ("ratio@5", 0.27)])
 def test_its_error_ratio_is_under_the_ceiling(modality, score, ceiling, scores):
     assert scores[score]["jetcast", modality] <= ceiling
 
@@ -143,18 +136,17 @@ def test_a_free_run_stays_finite_and_never_negative(modality, free_runs):
     assert np.isfinite(free_runs[modality].to_array()).all() and free_runs[modality].rho.min() >= 0
 
 
-# Not strict: over 190 steps, one processor's rounding can tip a near miss.
-NEARLY = pytest.mark.xfail(reason="a known miss: see the limits in docs/jetcast.md")
+# Not strict: over 190 steps, one processor's rounding can tip a slice's mass.
+NOISY = pytest.mark.xfail(reason="a known miss: see the limits in docs/jetcast.md")
 
 
-@NEARLY
-@pytest.mark.parametrize("modality", LONGITUDINAL)
+@pytest.mark.parametrize("modality", [pytest.param("slice", marks=NOISY), "projection"])
 def test_a_free_run_keeps_its_mass(modality, free_runs, held_out):
     ours, true = (jet.argon_mass(rho, modality) for rho in (free_runs[modality].rho, held_out[modality].rho[11:]))
     assert abs(ours / true - 1).max() <= 0.1
 
 
-@pytest.mark.parametrize("modality", [pytest.param("slice", marks=NEARLY), "projection"])
+@pytest.mark.parametrize("modality", LONGITUDINAL)
 def test_a_free_run_keeps_its_penetration(modality, free_runs, held_out):
     truth = held_out[modality].rho[11:]
     ours, true = (jet.penetration(rho, JET_THRESHOLD * float(truth.max())) for rho in (free_runs[modality].rho, truth))

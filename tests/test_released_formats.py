@@ -34,3 +34,9 @@ def test_a_version_2_checkpoint_predicts_what_it_did(monkeypatch):
     single, member = (model.rollout(RELEASED / "case-1.nc", "slice", 1, 2, members=count) for count in (None, 1))
     np.testing.assert_allclose(single.to_array()[:, -1, 5, 3], [2.344, 3.0632, -1.6809, 106.1004], rtol=2e-3)
     np.testing.assert_allclose(member.to_array()[:, 0, -1, 5, 3], [2.6182, 5.828, -2.8533, 110.7879], rtol=2e-3)
+
+
+def test_a_version_3_checkpoint_predicts_what_it_did(monkeypatch):
+    monkeypatch.setattr("jetviz.models.frozen.has_fast_bfloat16", lambda device: False)
+    rollout = jetviz.load_model(RELEASED / "rollout-3.safetensors").rollout(RELEASED / "case-1.nc", "slice", 1, 2)
+    np.testing.assert_allclose(rollout.to_array()[:, -1, 5, 3], [2.23961, 2.31374, -1.1668, 104.8016], rtol=1e-3)

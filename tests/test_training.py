@@ -19,6 +19,7 @@ from jetviz.cli import main
 from jetviz.figures import pages
 from jetviz.figures.view import View
 from jetviz.training import loop, movies, muon, strategies
+from jetviz.training.leaks import measure_leak
 from jetviz.training.recipes import RECIPES
 from jetviz.training.runs import Run
 from jetviz.training.samples import Resize
@@ -145,6 +146,20 @@ def test_an_overflowing_gradient_costs_one_step_unless_it_lasts(small):
     with pytest.raises(jetviz.JetvizError, match="diverged"):
         for _ in range(MOST_OVERFLOWS):
             trainer.step()
+
+
+def test_a_known_leak_is_measured_and_taken_away(tmp_path, small):
+    card = jetviz.train("new", tmp_path / "a.safetensors", **small, steps=1, refine=8).card
+    scale, change = (table["projection"]["rho"] for table in (card.scales, card.changes))
+
+    class Leaky(torch.nn.Linear):
+        def forward(self, images, *context):
+            return images[:, :4] * 5e-4 * scale / change * torch.eye(4)[0].view(4, 1, 1)
+
+    steady = drifting_case().map_over_datasets(lambda view: view.mean("time") + 0 * view if view else view)
+    write_case(steady, path := tmp_path / "steady.nc")
+    runs = movies.load_movies([Run(path, jetviz.open_case(path), 1.0)], "projection")
+    assert measure_leak(card, Leaky(1, 1), runs) == pytest.approx(5e-4, rel=0.01)
 
 
 def test_a_head_grows_without_changing_its_forecast(tmp_path, small):

@@ -60,6 +60,8 @@ class ModelCard:
     """For a training case whose last frames were held out, the first of those."""
     earlier_recipes: list[dict[str, Any]] = field(default_factory=list)
     """How the model that it started from was trained."""
+    leaks: dict[str, float] = field(default_factory=dict)
+    """For each modality, the share of rho that the network wrongly adds in a `time_unit`. A forecast takes it away."""
 
     def known_steps(self) -> list[tuple[float, float]]:
         """The spans of time steps that it has learned, in `time_unit`s."""

@@ -8,8 +8,8 @@ from jetviz.models.unet import Architecture, SwinUNet, gather
 
 NOISE_GAIN = 0.02
 """New noise weights start this small, so that an ensemble starts near the model that it grows from."""
-LARGEST_FEATURE = 8.0
-"""About twenty times the rms of the head's features."""
+LARGEST_FEATURE = 4.0
+"""About ten times the rms of the head's features. Each block squares them, so a deep head would blow up on more."""
 
 
 class Filter(nn.Module):
@@ -34,28 +34,15 @@ class Filter(nn.Module):
 class GatedBlock(nn.Module):
     """Advection multiplies a velocity by a gradient, so one set of filters gates another."""
 
-    def __init__(self, width: int, gain: float = 0.3) -> None:
+    def __init__(self, width: int, limited: bool, gain: float = 0.3) -> None:
         super().__init__()
+        self.limited = limited
         self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain)
 
-    def change(self, features: Tensor) -> Tensor:
-        both = self.spread(features)
+    def forward(self, features: Tensor) -> Tensor:
+        both = self.spread(features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE) if self.limited else features)
         # On a strided half alone, the activation would not be vectorised.
-        return self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.change(features)
-
-
-class ExtraBlock(GatedBlock):
-    """It starts as the identity, so that a trained head can grow by it."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__(width, gain=0.0)
-
-    def forward(self, features: Tensor) -> Tensor:
-        # Each block squares its input, so a rare large value would overflow in a row of them.
-        return features + self.change(features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE))
+        return features + self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
 
 
 def warp(images: Tensor, displacement: Tensor) -> Tensor:
@@ -78,8 +65,9 @@ class Head(nn.Module):
         self.architecture, width = a, a.refine
         self.stem = Filter(a.inputs, width, 5, gain=0.5)
         self.expand = nn.Linear(a.width, width * a.patch**2, bias=False)
-        self.before, self.after = GatedBlock(width), GatedBlock(width)
-        self.extra = nn.Sequential(*(ExtraBlock(width) for _ in range(a.extra_blocks)))
+        self.before, self.after = (GatedBlock(width, limited=a.extra_blocks > 0) for _ in range(2))
+        # These start as the identity, so that a trained head can grow by them.
+        self.extra = nn.Sequential(*(GatedBlock(width, limited=True, gain=0.0) for _ in range(a.extra_blocks)))
         self.out = Filter(width, a.outputs, 3, gain=0.0)
         if a.warp:
             self.displacement_out, self.carried = Filter(width, 2, 1, gain=0.0), Filter(a.outputs, width, 3, gain=0.5)

@@ -100,6 +100,7 @@ class RolloutModel(Forecaster):
         starts: Sequence[int],
         stride: int,
         noises: Iterable[Tensor | None],
+        leak: float = 0.0,
     ) -> Iterator[Frames]:
         card, variables = self.card, similar.variables
         frame = frame_interval(view) / (card.time_unit * similar.size)
@@ -115,7 +116,7 @@ class RolloutModel(Forecaster):
         fields = similar.inward(torch.from_numpy(frames_of(view, variables, needed)).to(self.device))
         frames = to_state(fields, card.rooted)[torch.from_numpy(places.reshape(-1, 2))]
         context = Context(*(part.to(self.device) for part in step_context(card, similar.attrs, step)))
-        states = advance(_alternating(network, card, similar), card, variables, frames, context, noises)
+        states = advance(_alternating(network, card, similar), card, variables, frames, context, noises, leak * step)
         states = _at_intervals(frames[:, 1], states, stride * frame / step)
         while True:
             # Entered for each step, so that the mode does not leak to the caller between yields.
@@ -124,7 +125,9 @@ class RolloutModel(Forecaster):
             yield similar.outward(to_fields(state, card.rooted), variables, similar.modality).cpu().numpy()
 
     def steps(self, view: xr.Dataset, starts: Sequence[int], stride: int) -> Iterator[Frames]:
-        return self._run(self._frozen, Similarity(self.card, view), view, starts, stride, repeat(None))
+        similar = Similarity(self.card, view)
+        leak = self.card.leaks.get(similar.modality, 0.0)
+        return self._run(self._frozen, similar, view, starts, stride, repeat(None), leak)
 
     def member_steps(self, view: xr.Dataset, start: int, stride: int, members: int, seed: int) -> Iterator[Frames]:
         if self.ensemble is None:

@@ -49,10 +49,11 @@ def advance(
     frames: Tensor,
     context: Context,
     noises: Iterable[Tensor | None] = repeat(None),
+    leak: float = 0.0,
 ) -> Iterator[Tensor]:
     """Yield each state after the two `frames`, `(batch, 2, variable, row, column)`, for as long as `noises` last.
 
-    Equal frames say that the earlier one is unknown.
+    Equal frames say that the earlier one is unknown. Each step takes away the share `leak` of the first variable.
     """
     a, channels = card.architecture, [card.channels.index(name) for name in variables]
     previous, state = frames.unbind(1)
@@ -66,6 +67,8 @@ def advance(
         images = [_on_channels(part.nan_to_num() if card.gaps else part, channels, a.outputs) for part in parts]
         residual = network(torch.cat(images if noise is None else [*images, noise], 1), source, context.stride)
         previous, state = state, state + residual[:, channels] * context.change
+        if leak:
+            state[:, 0] *= 1 - leak
         if not card.rooted:
             # Density is held at zero or more, but a pixel that wrongly reads zero still gets a gradient.
             state = state + (state.clamp(floor, context.limit) - state).detach()

@@ -24,6 +24,7 @@ from jetviz.models.stepping import Context, advance
 from jetviz.models.unet import Architecture, SwinUNet
 from jetviz.training import strategies
 from jetviz.training.describe import describe
+from jetviz.training.leaks import measure_leak
 from jetviz.training.recipes import ENSEMBLE, Recipe
 from jetviz.training.rollout_samples import LATE, RolloutSamples
 from jetviz.training.runs import Run
@@ -110,6 +111,17 @@ class RolloutObjective:
                     network, self._samples.alike(lasting, planes), step, places, device, chained=False
                 )
         return loss
+
+    def leaks(self, network: SwinUNet) -> dict[str, float]:
+        """Only a forecast that has learned from chained rollouts is stable enough for them to be measured."""
+        if max(self._recipe.chains) == 1 or self.card.rooted:
+            return {}
+        card = replace(self.card, peaks={}, gaps=True)
+        return {
+            modality: measure_leak(card, network, movies)
+            for modality, movies in self._movies.items()
+            if modality in LONGITUDINAL and movies[0].variables[0] == "rho"
+        }
 
     def validate(self, network: SwinUNet, case: xr.DataTree, first: int | None) -> dict[str, float]:
         """The error ratio at horizons 1 and 5, from frame `first` on if that is given. For an ensemble, its scores."""

@@ -188,13 +188,15 @@ class Trainer:
         card = replace(self.objective.card, history=self.history, losses=[float(f"{one.mean():.4g}") for one in pieces])
         forecast, ensemble, parent = self.network, None, self._parent
         if parent and card.architecture.noise:
-            card = replace(
-                card, architecture=parent.card.architecture, history=parent.card.history, losses=parent.card.losses
-            )
+            kept = ("architecture", "history", "losses", "leaks")
+            card = replace(card, **{name: getattr(parent.card, name) for name in kept})
             forecast, ensemble = parent.network, self.network
-        elif isinstance(parent, RolloutModel) and tuple(parent.card.recipe["cases"]) == self.recipe.cases:
-            alike = parent.card.architecture == card.architecture and not self.recipe.renormalise
-            ensemble = parent.ensemble if alike else None
+        elif isinstance(self.objective, RolloutObjective):
+            with torch.compiler.set_stance("force_eager"):
+                card = replace(card, leaks=self.objective.leaks(self.network))
+            if isinstance(parent, RolloutModel) and tuple(parent.card.recipe["cases"]) == self.recipe.cases:
+                alike = parent.card.architecture == card.architecture and not self.recipe.renormalise
+                ensemble = parent.ensemble if alike else None
         members = {ENSEMBLE + name: one for name, one in ensemble.state_dict().items()} if ensemble else {}
         return card, forecast.state_dict() | members | self.objective.extras
 
