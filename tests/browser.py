@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 APP = Path(__file__).resolve().parent.parent / "app.py"
 PICTURE_IS_CURRENT = """() => window.jetviz && (!jetviz.scene.images
-    || (jetviz.shown?.scene === jetviz.scene.id && jetviz.shown.key === jetviz.key(jetviz.position)))"""
+    || (jetviz.shown && jetviz.shown === jetviz.frames.get(jetviz.key(jetviz.position))))"""
 
 
 def chromium():

@@ -91,7 +91,10 @@ def field(page, label):
 
 
 def test_the_opening_page_fits_and_says_what_it_shows(visit):
-    page = visit()
+    page = visit(wait=False)
+    first_size = page.wait_for_function("window.jetviz?.size", timeout=120_000).json_value()
+    settle(page)
+    assert page.evaluate("jetviz.size") == first_size
     expect(page.locator("#title")).to_have_text("jetcast on F-LES-IG (unseen seed), slice")
     expect(page.locator("#credit")).to_contain_text("not the paper's CONVERGE data")
     expect(page.locator("#device")).to_contain_text(re.compile("CPU|GPU"))
