@@ -21,12 +21,12 @@ class Filter(nn.Module):
         self.weight = nn.Parameter(torch.randn(outputs, size**2 * inputs) * gain / (size**2 * inputs) ** 0.5)
         self.bias = nn.Parameter(torch.zeros(outputs))
 
-    def forward(self, images: Tensor) -> Tensor:
-        kernel = self.weight.unflatten(1, (self.size, self.size, -1)).permute(0, 3, 1, 2)
+    def forward(self, images: Tensor, outputs: slice = slice(None)) -> Tensor:
+        kernel = self.weight[outputs].unflatten(1, (self.size, self.size, -1)).permute(0, 3, 1, 2)
         return F.conv2d(
             images.to(kernel.dtype).contiguous(memory_format=torch.channels_last),
             kernel,
-            self.bias,
+            self.bias[outputs],
             padding=self.size // 2,
         )
 
@@ -40,9 +40,10 @@ class GatedBlock(nn.Module):
         self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain)
 
     def forward(self, features: Tensor) -> Tensor:
-        both = self.spread(features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE) if self.limited else features)
-        # On a strided half alone, the activation would not be vectorised.
-        return features + self.mix(both.chunk(2, 1)[0] * F.silu(both).chunk(2, 1)[1])
+        read, width = features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE) if self.limited else features, features.shape[1]
+        # The halves of one convolution's output would be strided, which makes the gating slow.
+        values, gates = self.spread(read, slice(width)), self.spread(read, slice(width, None))
+        return features + self.mix(values * F.silu(gates))
 
 
 def warp(images: Tensor, displacement: Tensor) -> Tensor:
