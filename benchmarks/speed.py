@@ -16,6 +16,7 @@ import jetviz
 from jetviz.analysis import view_of
 from jetviz.cases.geometry import flow_variables, frames_of
 from jetviz.cases.table import TEST_CASE
+from jetviz.models.device import has_fast_bfloat16
 from jetviz.models.state import to_fields, to_state
 from jetviz.models.stepping import Context, advance, step_context
 from jetviz.solver.flow import Flow
@@ -62,7 +63,7 @@ def plain_evaluation(model, case):
 
 def row(work, ours, theirs, unit, target):
     gain = ours / theirs if unit.endswith("/s") else theirs / ours
-    return work, f"{ours:.3g} {unit}", f"{theirs:.3g} {unit}", f"{gain:.1f}", target
+    return work, *(f"{float(f'{one:.3g}'):g} {unit}" for one in (ours, theirs)), f"{gain:.1f}", target
 
 
 def inference_rows(device, targets):
@@ -136,7 +137,8 @@ def main():
     rows = [*inference_rows("cpu", (2.5, 4)), training_row("cpu", 2.5), *solver_rows(), *start_up_rows()]
     if torch.cuda.is_available():
         rows += [*inference_rows("cuda", (5, "none")), training_row("cuda", 3)]
-    publish("benchmarks.md", "work", ("Work", "jetviz", "Baseline", "Times faster", "Target"), rows)
+    table = "work" if has_fast_bfloat16(torch.device("cpu")) else "work in float32"
+    publish("benchmarks.md", table, ("Work", "jetviz", "Baseline", "Times faster", "Target"), rows)
 
 
 if __name__ == "__main__":
