@@ -71,7 +71,9 @@ class _Block(nn.Module):
         (down, right), device = self._shift(rows, columns), self._bias.device
         places = torch.arange(rows * columns, device=device).view(1, rows, columns, 1)
         order = partition(places.roll((-down, -right), (1, 2)), self._window).flatten()
-        return order, order.argsort(), self._bias + seam_mask(rows, columns, self._window, (down, right), device)
+        bias = self._bias + seam_mask(rows, columns, self._window, (down, right), device)
+        # The logits would take on a strided bias's layout, and softmax would copy them back.
+        return order, order.argsort(), bias.contiguous()
 
     def __call__(self, tokens: Tensor) -> Tensor:
         batch, rows, columns, width = shape = tokens.shape
