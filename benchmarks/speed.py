@@ -63,7 +63,8 @@ def plain_evaluation(model, case):
 
 def row(work, ours, theirs, unit, target):
     gain = ours / theirs if unit.endswith("/s") else theirs / ours
-    return work, *(f"{float(f'{one:.3g}'):g} {unit}" for one in (ours, theirs)), f"{gain:.1f}", target
+    rounded = partial(np.format_float_positional, precision=3, fractional=False, trim="-")
+    return work, f"{rounded(ours)} {unit}", f"{rounded(theirs)} {unit}", f"{gain:.1f}", target
 
 
 def inference_rows(device, targets):

@@ -40,7 +40,8 @@ class GatedBlock(nn.Module):
         self.spread, self.mix = Filter(width, 2 * width, 3), Filter(width, width, 1, gain)
 
     def forward(self, features: Tensor) -> Tensor:
-        read, width = features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE) if self.limited else features, features.shape[1]
+        width = features.shape[1]
+        read = features.clamp(-LARGEST_FEATURE, LARGEST_FEATURE) if self.limited else features
         # The halves of one convolution's output would be strided, which makes the gating slow.
         values, gates = self.spread(read, slice(width)), self.spread(read, slice(width, None))
         return features + self.mix(values * F.silu(gates))
